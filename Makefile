@@ -1,0 +1,32 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint requirements.lock --editable
+
+.PHONY: demo test lint lock
+
+demo: .venv/runtime
+	$(BIN)/priorwatch demo $(ARGS)
+
+test: .venv/dev
+	$(BIN)/pytest --numprocesses 2 $(ARGS)
+
+lint: .venv/dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+lock:
+	uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \
+		--no-header --no-annotate --quiet --output-file requirements.lock
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/runtime: pyproject.toml requirements.lock | $(BIN)/python
+	$(INSTALL) .
+	touch $@
+
+.venv/dev: pyproject.toml requirements.lock | $(BIN)/python
+	$(INSTALL) '.[dev]'
+	touch $@ .venv/runtime

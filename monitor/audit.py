@@ -1,0 +1,144 @@
+"""Count one file on its own, by the daemon's rules and with no state: for `report` and `evaluation.file`."""
+
+import logging
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from monitor.batch import Batch, Reading, Rejections
+from monitor.counting.ledger import Ledger
+from monitor.counting.reads import read_counts
+from monitor.counting.rules import RowRules
+from monitor.errors import InputError, PriorwatchError
+from monitor.sources import open_source
+from monitor.spelling import canonical, index_of, listed, quoted, tidy, usual_positive
+from monitor.stats.arrays import take
+from monitor.stats.counts import Counts
+from monitor.stats.coverage import Coverage, never_labelled
+from monitor.stats.estimates import LabelMode, estimate
+from monitor.stats.intervals import Interval
+from monitor.stats.labels import Bias
+from monitor.stats.summary import Report, Summary
+
+log = logging.getLogger(__name__)
+
+
+def count_file(rules: RowRules, classes: Sequence[str], bucket: int) -> tuple[Counts, list[Rejections]]:
+    """With no `classes`, they are the labels found, in their natural order."""
+    rejections: list[Rejections] = []
+    with TemporaryDirectory(prefix="priorwatch-") as scratch:
+        ledger = Ledger(None, Path(scratch))
+
+        def count(batch: Batch) -> None:
+            rejections.extend(ledger.add("file", batch, rules, 0))
+
+        try:
+            ledger.prepare(classes, rules.segments, bucket)
+            open_source(rules.source, Reading(rules.required, Path(scratch), None)).pull({}, count)
+            counts = read_counts(ledger, classes or sorted(ledger.classes.names, key=_natural), rules.segments)
+        except PriorwatchError as error:
+            raise InputError(str(error)) from None
+        finally:
+            ledger.close()
+    # Which rows another encoding spoils depends on their text, so leaving them out could bias the figures.
+    fatal = [found for found in rejections if found.reason == "bad_encoding" or not len(counts.rows)]
+    if fatal:
+        raise InputError(fatal[0].examples[0])
+    if not len(counts.rows):
+        raise InputError(f"{rules.source.path}: has no rows{' that match' if rules.where else ''}; check the file")
+    for found in rejections:
+        found.log(log)
+    return counts, rejections
+
+
+def _natural(name: str) -> list[str]:
+    return [part.zfill(24) if part.isdigit() else part for part in re.split(r"([0-9]+)", canonical(name))]
+
+
+@dataclass(frozen=True)
+class Question:
+    """What `report` was asked."""
+
+    classes: Sequence[str]
+    positive: str | None
+    prevalence: float | None
+    mode: LabelMode
+    per: float
+
+
+def report(rules: RowRules, question: Question) -> Report:
+    place = str(rules.source.path)
+    counts, rejections = count_file(rules, question.classes, 86400 * 365)
+    counts, positive = _settle_classes(counts, question, place)
+    if question.mode == "positives_only":
+        assert positive is not None
+        counts = counts.labelled_as(1 - positive)
+    tally = counts.tally()
+    missing = never_labelled(tally) if question.mode == "complete" else None
+    estimates = estimate(tally, question.mode, unusable=missing is not None)
+
+    def summary(segment: int) -> Summary:
+        bias = (
+            Bias("one_sided", missing) if missing is not None else Bias("uneven", coverage=Coverage.of(tally).share[0])
+        )
+        reason = bias.explain(counts.classes, "--labels ", None)
+        if question.mode == "sampled":
+            reason = "Some predicted class has no labelled row, so only precision can be known; audit a few of them."
+        return Summary(
+            counts.classes,
+            positive,
+            float(tally.rows[segment].sum()),
+            tally.labelled[segment],
+            estimates.confusion[segment],
+            take(estimates.rates, segment),
+            {name: Interval(lower[segment], upper[segment]) for name, (lower, upper) in estimates.intervals.items()},
+            reason if estimates.withheld[segment] else None,
+        )
+
+    overall, projected = summary(0), None
+    if question.prevalence is not None:
+        if positive is None:
+            raise InputError(f"--prevalence needs --positive to say which of {listed(counts.classes)} it is for")
+        if np.isnan(overall.rates.recall).any():
+            cause = overall.withheld or "A class has no labelled row, so its recall is unknown; add some."
+            raise InputError(f"{place}: cannot be restated at another prevalence. {cause}")
+        projected = overall.at(question.prevalence, question.per)
+    segments = {name: summary(index) for index, name in enumerate(counts.segments) if index}
+    return Report(overall, question.per, sum(found.rows for found in rejections), projected, segments)
+
+
+def _settle_classes(counts: Counts, question: Question, place: str) -> tuple[Counts, int | None]:
+    """The counts over the classes that really occur, and the positive one among them."""
+    names = np.array(counts.classes, object)
+    true, said = set(names[counts.actual[counts.is_labelled]]), set(names[counts.predicted])
+    if true and len(true | said) > 2 and not true & said:
+        raise InputError(
+            f"{place}: the true labels are {listed(sorted(true))} and the predictions {listed(sorted(said))}, "
+            "with none in common; spell them alike, or name the right columns"
+        )
+    classes = [name for name in counts.classes if question.classes or name in true | said]
+    if question.positive is not None and index_of(question.positive, classes) is None:
+        if len(classes) > 1:
+            raise InputError(
+                f"{place}: --positive {quoted(question.positive)} is not one of {listed(classes)}; pick one"
+            )
+        classes.append(tidy(question.positive))
+    # A file with one class says nothing of the other, which must not pass for a perfect balanced accuracy.
+    if len(classes) == 1:
+        opposite = {"0": "1", "1": "0", "false": "true", "true": "false", "no": "yes", "yes": "no"}
+        classes.append(opposite.get(classes[0].lower(), "(other)"))
+    counts = counts.over(classes)
+    positive = usual_positive(classes) if len(classes) == 2 else None
+    if question.positive is not None:
+        positive = index_of(question.positive, classes)
+    elif positive is None and len(classes) == 2 and question.mode == "positives_only" and len(true) == 1:
+        positive = classes.index(true.pop())
+    elif positive is None:
+        positive = counts.rarer_class
+    if question.mode == "positives_only" and len(classes) != 2:
+        raise InputError(f"{place}: --labels positives_only needs two classes, and there are {listed(classes)}")
+    return counts, positive

@@ -1,0 +1,122 @@
+"""What a source hands to counting: raw rows, where they came from, and how far it has read."""
+
+import logging
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Protocol
+from uuid import uuid4
+
+import duckdb
+from duckdb import DuckDBPyConnection
+
+#: A source's reading positions by its own keys, as JSON values. In an update, None drops the key.
+Cursors = Mapping[str, Any]
+
+#: The columns that `Batch.load` adds to the relation `raw`: the index of the row's part,
+#: and a number that rises in order of arrival within the part.
+PART, ROW = '"(part)"', '"(row)"'
+
+#: How many rows of each batch are named for each reason of rejection.
+EXAMPLES = 5
+
+
+@dataclass(frozen=True)
+class Rejections:
+    """Rows refused for one reason, with a located message for the first few."""
+
+    reason: str
+    rows: int
+    examples: Sequence[str]
+
+    def log(self, logger: logging.Logger, prefix: str = "") -> None:
+        for example in self.examples:
+            logger.warning("%s%s", prefix, example)
+        if more := self.rows - len(self.examples):
+            logger.warning("%s%s more rows were rejected as %s", prefix, f"{more:,}", self.reason)
+
+
+@dataclass(frozen=True)
+class Part:
+    """A run of rows from one edition of one file. Rows without ids are known by their edition."""
+
+    name: str
+    edition: int
+    #: The edition that this one was written over, and whether that one lives on under another name.
+    previous: int | None
+    rotated: bool
+    #: The place of the part's nth row, in words: "outcomes.csv line 14".
+    place: Callable[[int], str]
+
+
+class Batch(Protocol):
+    """Rows that are counted in one transaction, together with the cursors that pass them."""
+
+    @property
+    def parts(self) -> Sequence[Part]: ...
+
+    @property
+    def cursors(self) -> Cursors: ...
+
+    def load(self, db: DuckDBPyConnection, wanted: Sequence[str]) -> "Raw":
+        """Create the temporary relation `raw`, with at least the wanted columns that exist."""
+
+
+@dataclass(frozen=True)
+class Raw:
+    """What `Batch.load` found."""
+
+    columns: Sequence[str]
+    #: For each part, the value of ROW on its first row.
+    first_rows: Sequence[int]
+    rejections: Sequence[Rejections] = field(default_factory=tuple)
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What a source is told about the job."""
+
+    #: The columns without which its rows cannot be counted.
+    required: Sequence[str]
+    #: A folder for temporary files.
+    scratch: Path
+    #: Wall time, to tell a file that is still being written. None takes every file as finished.
+    clock: Callable[[], float] | None
+
+
+class Source(Protocol):
+    def pull(self, cursors: Cursors, count: Callable[[Batch], None]) -> None:
+        """Hand `count` all that is new since `cursors`. It raises InputError for a batch it cannot read.
+
+        A PriorwatchError is raised last, after whatever could be read has been counted.
+        """
+
+
+def connect(path: str, scratch: Path, memory: str = "360MB") -> DuckDBPyConnection:
+    """A DuckDB session that fetches nothing, prints nothing, and spills into `scratch`."""
+    db = duckdb.connect(
+        path,
+        config={
+            "autoinstall_known_extensions": False,
+            "autoload_known_extensions": False,
+            "memory_limit": memory,
+            "temp_directory": str(scratch / f"spill-{uuid4().hex}"),
+            "storage_compatibility_version": "v1.4.0",
+            # The ledger schedules its own checkpoints.
+            "checkpoint_threshold": "256MB",
+        },
+    )
+    db.execute("SET enable_progress_bar = false; SET enable_external_file_cache = false")
+    return db
+
+
+def identifier(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def literal(value: str) -> str:
+    return "'" + value.replace("'", "''").replace("\0", "' || chr(0) || '") + "'"
+
+
+def literals(values: Sequence[str]) -> str:
+    return f"[{', '.join(map(literal, values))}]::VARCHAR[]"

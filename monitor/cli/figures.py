@@ -1,0 +1,112 @@
+"""The commands that need no config and keep no state."""
+
+import json
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from monitor.cli import logs
+from monitor.errors import InputError
+from monitor.spelling import canonical, parse_share, quoted
+
+if TYPE_CHECKING:
+    from monitor.stats.summary import Report
+
+
+class Labels(StrEnum):
+    COMPLETE = "complete"
+    SAMPLED = "sampled"
+    POSITIVES_ONLY = "positives_only"
+
+
+def _share(text: str) -> float:
+    try:
+        return parse_share(text)
+    except ValueError as error:
+        raise typer.BadParameter(f"{quoted(text)} {error}") from None
+
+
+def _share_option(help: str) -> typer.models.OptionInfo:
+    return typer.Option(parser=_share, metavar="SHARE", help=help)  # type: ignore[no-any-return]
+
+
+def _column(help: str, *names: str) -> typer.models.OptionInfo:
+    return typer.Option(*names, metavar="COLUMN", help=help)  # type: ignore[no-any-return]
+
+
+FormatOption = Annotated[logs.Format, typer.Option("--format", help="How to print the result.")]
+Per = Annotated[
+    int, typer.Option(min=1, max=10**15, metavar="N", help="State the review queue per this many outcomes.")
+]
+
+
+def report(
+    file: Annotated[Path, typer.Argument(help="CSV, JSON Lines or Parquet, gzipped or not; or a quoted glob.")],
+    positive: Annotated[
+        str | None,
+        typer.Option(metavar="CLASS", help="The class that gets flagged. Default: 1, true or yes, else the rarer one."),
+    ] = None,
+    prevalence: Annotated[float | None, _share_option("Also restate the figures at this prevalence.")] = None,
+    by: Annotated[list[str] | None, _column("Also give figures for each value of this column. Repeatable.")] = None,
+    predicted: Annotated[str, _column("The model's label.")] = "predicted",
+    actual: Annotated[str, _column("The true label.")] = "actual",
+    id: Annotated[str | None, _column("Rows with one id count once. Default: id, if there is one.")] = None,
+    timestamp: Annotated[str | None, _column("Tells a repeat from another row with the same id.")] = None,
+    labelled_at: Annotated[str | None, _column("Tells which of an id's labels is the latest.")] = None,
+    count: Annotated[str | None, _column("The row stands for this many identical outcomes.")] = None,
+    weight: Annotated[str | None, _column("1 / the row's chance of being sampled.")] = None,
+    classes: Annotated[
+        str | None, typer.Option(metavar="A,B", help="Reject rows with any other label. Default: the labels found.")
+    ] = None,
+    labels: Annotated[Labels, typer.Option(help="How rows come to have a label.")] = Labels.COMPLETE,
+    encoding: Annotated[str, typer.Option(help="The file's text encoding.")] = "utf-8",
+    per: Per = 100_000,
+    format: FormatOption = logs.Format.TEXT,
+) -> None:
+    """Audit one file of predictions and true labels."""
+    from pydantic import ValidationError
+
+    from monitor import audit
+    from monitor.config.sources import Columns, FilesSource
+    from monitor.counting.rules import RowRules, named_columns
+
+    logs.configure()
+    names = {"id": id, "timestamp": timestamp, "labelled_at": labelled_at, "count": count, "weight": weight}
+    try:
+        source = FilesSource(path=file, encoding=encoding)
+        columns = Columns.model_validate({"predicted": predicted, "actual": actual, **names})
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise InputError(f"--{fault['loc'][0]} {fault['msg'].removeprefix('Value error, ')}") from None
+    if weight and labels is not Labels.COMPLETE:
+        raise InputError("--weight and --labels would both reweight the labels; keep one")
+    declared = list({canonical(name): name.strip() for name in (classes or "").split(",") if name.strip()}.values())
+    segments = list(dict.fromkeys(by or []))
+    needed = [*segments, *named_columns(columns, ("id", "timestamp", "labelled_at"))]
+    rules = RowRules(source, columns, "audit", segments=segments, max_segments=1000, named=needed)
+    found = audit.report(rules, audit.Question(declared, positive, prevalence, labels.value, per))
+    rows, labelled = found.overall.rows, found.overall.counted.sum()
+    _print(found, f"{file}: {rows:,.0f} rows, {labelled:,.0f} labelled, {found.rejected:,} rejected", format)
+
+
+def project(
+    recall: Annotated[float, _share_option("The share of positives that the model flags.")],
+    specificity: Annotated[float, _share_option("The share of negatives that it leaves alone.")],
+    prevalence: Annotated[float, _share_option("The share of outcomes that are positive: 0.003 or 0.3%.")],
+    per: Per = 100_000,
+    format: FormatOption = logs.Format.TEXT,
+) -> None:
+    """Restate a model's rates at a prevalence."""
+    from monitor.stats.summary import Report, projection
+
+    title = f"Recall {recall:g} and specificity {specificity:g} at prevalence {prevalence:g}, for {per:,} outcomes"
+    _print(Report(projection(recall, specificity, prevalence, per), per), title, format)
+
+
+def _print(found: "Report", title: str, format: logs.Format) -> None:
+    from monitor.outputs.documents import report_document
+    from monitor.outputs.terminal import report_text
+
+    print(json.dumps(report_document(found), indent=2) if format is logs.Format.JSON else report_text(found, title))

@@ -1,0 +1,1 @@
+"""The configuration file: strict, frozen models, and loading with located errors."""

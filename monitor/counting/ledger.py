@@ -1,0 +1,205 @@
+"""One DuckDB file for each model: every outcome once, the counts of them, and how far each source was read."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import duckdb
+
+from monitor.batch import Batch, Cursors, Rejections, connect, literal
+from monitor.config.model import Model
+from monitor.counting import schema
+from monitor.counting.merge import MICROS, REFUSED, Merge
+from monitor.counting.rules import RowRules
+from monitor.counting.staging import stage
+from monitor.counting.vocabulary import Classes
+from monitor.errors import InputError, PriorwatchError, explain
+from monitor.spelling import DAY, HOUR, index_of
+
+ACCEPTED, ORPHAN = "accepted", "orphan_label"
+#: How long a label may wait for its prediction before it is counted as an orphan. It goes on waiting.
+ORPHAN_AFTER = 2 * DAY
+
+_WORK_TABLES = ("parsed", "typed", "known", "displaced", "refused", "repeated", "deliveries", "merged", "change")
+#: Faults of the engine or the disk, as against faults of the data being read.
+_NOT_THE_DATA = (duckdb.OutOfMemoryException, duckdb.InterruptException, duckdb.FatalException)
+
+
+class Ledger:
+    def __init__(self, path: Path | None, scratch: Path) -> None:
+        """With no path, the ledger lives in memory."""
+        self._place = str(path or ":memory:")
+        try:
+            self.db = connect(self._place, scratch)
+            if not self.db.execute("SELECT 1 FROM duckdb_tables()").fetchall():
+                self.db.execute(f"""
+                    BEGIN; {schema.TABLES}; INSERT INTO notes VALUES ('format', '{schema.FORMAT}'); COMMIT
+                """)
+            self.notes = self._read_notes()
+        except duckdb.Error as error:
+            raise PriorwatchError(
+                f"{path}: cannot be opened as a ledger ({explain(error)}); check its permissions, "
+                "restore it from a backup, or move it away to count afresh"
+            ) from None
+        if self.notes["format"] != schema.FORMAT:
+            self.close()
+            raise PriorwatchError(
+                f"{path}: written in format {self.notes['format']}, and this priorwatch reads format "
+                f"{schema.FORMAT}; upgrade priorwatch"
+            )
+        self._cursors: dict[str, dict[str, Any]] = {}
+        self.classes = Classes(self.notes.get("classes", ()))
+        #: The column behind each field in the last batch.
+        self.columns_used: dict[str, str] = {}
+
+    def close(self) -> None:
+        with suppress(duckdb.Error):
+            self.db.close()
+
+    @property
+    def slots(self) -> list[str]:
+        return [f"s{slot}" for slot in range(len(self.notes.get("segments", ())))]
+
+    def check(self, model: Model) -> None:
+        if self.notes.get("counted"):
+            schema.check_unchanged(model, self.notes, self._place)
+
+    def adopt(self, model: Model) -> None:
+        """Count for `model` from now on."""
+        self.check(model)
+        old = self.classes.names if self.notes.get("counted") or self._has_rows() else []
+        classes = [*old, *(name for name in model.classes if index_of(name, old) is None)]
+        settings = {"meaning": schema.meaning(model), "admission": schema.admission(model)}
+        with self._transaction():
+            if any(self.notes.get(name) != value for name, value in settings.items()):
+                self.db.execute("""UPDATE cursors SET value = json_merge_patch(value, '{"reread": true}')""")
+            self.note(**settings)
+            self.prepare(classes, model.segments, int(model.bucket))
+
+    def prepare(self, classes: Sequence[str], segments: Sequence[str], bucket: int) -> None:
+        """With no classes, they are inferred from the rows."""
+        stored = self.notes.get("segments", [])
+        added = [name for name in segments if name not in stored]
+        for slot in range(len(stored), len(stored) + len(added)):
+            self.db.execute(f"ALTER TABLE outcomes ADD COLUMN s{slot} INTEGER")
+        self.note(classes=list(classes), segments=stored + added, bucket=bucket)
+        self.classes = Classes(classes)
+        self._cursors.clear()
+
+    def note(self, **values: Any) -> None:
+        """Keep small JSON values with the counts."""
+        changed = {name: value for name, value in values.items() if self.notes.get(name) != value}
+        if changed:
+            self._put("notes", {}, "name", changed)
+            self.notes |= changed
+
+    def cursors(self, source: str) -> Cursors:
+        if source not in self._cursors:
+            stored = self.db.execute(f"SELECT key, value FROM cursors WHERE source = {literal(source)}")
+            self._cursors[source] = {key: json.loads(value) for key, value in stored.fetchall()}
+        return dict(self._cursors[source])
+
+    def add(self, source: str, batch: Batch, rules: RowRules, now: float) -> list[Rejections]:
+        """Count a batch and move its cursors, in one transaction."""
+        with self._transaction():
+            rejections = self._count(batch, rules, int(now)) if batch.parts else []
+            self._put("cursors", {"source": source}, "key", batch.cursors)
+        if source in self._cursors:
+            self._cursors[source] |= batch.cursors
+        return rejections
+
+    def _count(self, batch: Batch, rules: RowRules, now: int) -> list[Rejections]:
+        try:
+            staged = stage(self.db, batch, rules, self.classes, self.notes["segments"], now)
+        except _NOT_THE_DATA:
+            raise
+        except duckdb.Error as error:
+            raise InputError(f"cannot be read ({explain(error)}); write it again or remove it") from None
+        self.columns_used = {name: column.sql.strip('"') for name, column in staged.fields.items()}
+        flowing = self.notes.get("first_label", now) < now
+        Merge(self.db, batch.parts, self.notes["bucket"], self.slots, now, self.notes.get("purged"), flowing).run()
+        rejections = staged.describe(self.db, REFUSED)
+        [(accepted, labels, predictions, ids)] = self.db.execute("""
+            SELECT count(*) - (SELECT count(*) FROM refused), count(actual), count(predicted), count(key)
+            FROM staged WHERE reason IS NULL
+        """).fetchall()
+        self._record_intake({ACCEPTED: accepted} | {r.reason: r.rows for r in rejections}, now)
+        if labels:
+            self.note(first_label=self.notes.get("first_label", now))
+        if predictions:
+            self.note(counted=True, has_ids=bool(ids))
+        self.db.execute("; ".join(f"DROP TABLE IF EXISTS temp.{table}" for table in _WORK_TABLES))
+        return rejections
+
+    def waiting_labels(self) -> int:
+        [(waiting,)] = self.db.execute("SELECT count(actual) FROM outcomes WHERE predicted IS NULL").fetchall()
+        return int(waiting)
+
+    def count_orphans(self, now: float) -> int:
+        """Count the labels that have now waited too long for a prediction. Returns how many there were."""
+        checked = self.notes.get("orphans_checked", {"at": 0, "until": 0})
+        until = int(now) - ORPHAN_AFTER
+        if until <= checked["until"]:
+            return 0
+        # A label has been waiting since its date, but it can only be counted once it has arrived.
+        since = f"least(arrived, labelled_at // {MICROS})"
+        [(orphans,)] = self.db.execute(f"""
+            SELECT count(*) FROM outcomes WHERE predicted IS NULL AND actual IS NOT NULL
+                AND {since} < {until} AND ({since} >= {checked["until"]} OR arrived > {checked["at"]})
+        """).fetchall()
+        with self._transaction():
+            self._record_intake({ORPHAN: orphans}, int(now))
+            self.note(orphans_checked={"at": int(now), "until": until})
+        return int(orphans)
+
+    def tidy(self, now: float, retention: float) -> None:
+        """Purge the rows that are past retention, add up the sums, and checkpoint."""
+        before = int(now - retention)
+        # A row dated in the future is kept, or the purged span would reach into the present.
+        old = f"arrived < {before} AND coalesce(ts, 0) < {before * MICROS}"
+        with self._transaction():
+            [(first, last)] = self.db.execute(f"SELECT min(ts), max(ts) FROM outcomes WHERE {old}").fetchall()
+            self.db.execute(f"DELETE FROM outcomes WHERE {old}")
+            if first is not None:
+                span = [first, last, *self.notes.get("purged", ())]
+                self.note(purged=[min(span), max(span)])
+            for table, query in schema.SUMS.items():
+                self.db.execute(f"CREATE OR REPLACE TEMP TABLE sums AS {query}")
+                self.db.execute(f"DELETE FROM {table}; INSERT INTO {table} FROM sums ORDER BY 1; DROP TABLE sums")
+        self.db.execute("CHECKPOINT")
+
+    def _has_rows(self) -> bool:
+        return bool(self.db.execute("SELECT 1 FROM outcomes LIMIT 1").fetchall())
+
+    def _record_intake(self, rows: Mapping[str, int], now: int) -> None:
+        if entries := [f"({now - now % HOUR}, '{reason}', {n})" for reason, n in rows.items() if n]:
+            self.db.execute(f"INSERT INTO intake VALUES {', '.join(entries)}")
+
+    def _put(self, table: str, scope: Mapping[str, str], key: str, values: Mapping[str, Any]) -> None:
+        constants = [literal(value) for value in scope.values()]
+        rows = ", ".join(
+            f"({', '.join([*constants, literal(name), literal(json.dumps(value))])})" for name, value in values.items()
+        )
+        columns = [*scope, key]
+        self.db.execute(f"""
+            MERGE INTO {table} USING (VALUES {rows}) AS new({", ".join(columns)}, value) USING ({", ".join(columns)})
+            WHEN MATCHED THEN UPDATE SET value = new.value WHEN NOT MATCHED THEN INSERT
+        """)
+
+    def _read_notes(self) -> dict[str, Any]:
+        return {name: json.loads(value) for name, value in self.db.execute("FROM notes").fetchall()}
+
+    @contextmanager
+    def _transaction(self) -> Iterator[None]:
+        notes = dict(self.notes)
+        self.db.begin()
+        try:
+            yield
+            self.db.commit()
+        except BaseException:
+            self.notes = notes
+            with suppress(duckdb.Error):
+                self.db.rollback()
+            raise

@@ -1,0 +1,192 @@
+"""Staged rows meet the stored ones, so that each outcome counts once, under its latest label."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from duckdb import DuckDBPyConnection
+
+from monitor.batch import Part
+from monitor.counting.vocabulary import ALL
+from monitor.spelling import DAY, HOUR
+
+MICROS = 1_000_000
+
+#: Rows refused by staging or by the merge.
+REFUSED = "SELECT seq, reason FROM staged WHERE reason IS NOT NULL UNION ALL FROM refused"
+
+
+@dataclass(frozen=True)
+class Merge:
+    db: DuckDBPyConnection
+    parts: Sequence[Part]
+    bucket: int
+    slots: Sequence[str]
+    now: int
+    #: The span of prediction times from which rows have been purged, in microseconds.
+    purged: Sequence[int] | None
+    #: Whether labels had come before this pull. The first ones may be a backfill, which says nothing of delay.
+    labels_flowing: bool
+
+    def run(self) -> None:
+        """Update `outcomes`, `counts` and `delays` from the view `staged`, and fill the table `refused`."""
+        self._find_displaced()
+        self._resolve_repeats()
+        editions = f"({[part.edition for part in self.parts]}::BIGINT[])[(seq >> 40) + 1]"
+        self.db.execute(f"""
+            CREATE OR REPLACE TEMP VIEW fresh AS
+            SELECT * EXCLUDE (seq, reason), CASE WHEN key IS NULL THEN {editions} END AS edition,
+                {self.now}::BIGINT AS arrived, NULL::BIGINT AS waited
+            FROM staged WHERE reason IS NULL {self._unless("repeated", "key")} {self._unless("refused", "seq")}
+        """)
+        if self._has("displaced"):
+            self._tally("displaced", -1)
+            self.db.execute("DELETE FROM outcomes WHERE rowid IN (SELECT place FROM displaced)")
+        for rows in ("fresh", "merged") if self._has("repeated") else ("fresh",):
+            self._tally(rows, +1)
+            self.db.execute(f"INSERT INTO outcomes BY NAME FROM {rows}")
+
+    def _has(self, table: str) -> bool:
+        return bool(self.db.execute(f"SELECT 1 FROM {table} LIMIT 1").fetchall())
+
+    def _unless(self, table: str, column: str) -> str:
+        return f"AND NOT EXISTS (FROM {table} t WHERE t.{column} = staged.{column})" if self._has(table) else ""
+
+    def _find_displaced(self) -> None:
+        """The stored rows that this batch supersedes: by id, or as an earlier edition of their file."""
+        # There is no index: one scan costs less than keeping an index of every id.
+        self.db.execute("""
+            CREATE OR REPLACE TEMP TABLE displaced AS SELECT rowid AS place, * FROM outcomes LIMIT 0;
+            CREATE OR REPLACE TEMP TABLE refused (seq BIGINT, reason VARCHAR);
+            CREATE OR REPLACE TEMP TABLE known AS
+            SELECT rowid AS place FROM outcomes SEMI JOIN staged USING (key)
+        """)
+        if self._has("known"):
+            self.db.execute("""
+                INSERT INTO displaced SELECT rowid, * FROM outcomes WHERE rowid IN (SELECT place FROM known)
+            """)
+        if self.purged:
+            self.db.execute(f"""
+                INSERT INTO refused SELECT seq, 'purged' FROM staged
+                ANTI JOIN (FROM displaced WHERE predicted IS NOT NULL) USING (key)
+                WHERE reason IS NULL AND {self._in_purged_span}
+            """)
+        spans = self.db.execute("""
+            SELECT seq >> 40, min(ts), max(ts) FROM staged WHERE key IS NULL AND reason IS NULL GROUP BY 1 ORDER BY 1
+        """).fetchall()
+        if spans:
+            self._replace_earlier_editions([(self.parts[part], first, last) for part, first, last in spans])
+
+    @property
+    def _in_purged_span(self) -> str:
+        return f"ts BETWEEN {self.purged[0]} AND {self.purged[1]}" if self.purged else "false"
+
+    def _replace_earlier_editions(self, spans: Sequence[tuple[Part, int, int]]) -> None:
+        """A rewritten file replaces its own earlier rows within the time that it now covers."""
+        involved = list({edition for part, _, _ in spans for edition in (part.edition, part.previous or 0)})
+        stored = self.db.execute(f"FROM editions WHERE edition IN {involved}").fetchall()
+        editions = {edition: (family, first, last) for edition, family, first, last in stored}
+        for part, first, last in spans:
+            if part.edition in editions:
+                family, earliest, latest = editions[part.edition]
+                editions[part.edition] = family, min(first, earliest), max(last, latest)
+            else:
+                before = editions.get(part.previous)
+                rewrite = before is not None and not _follows(first, before[1], before[2], part.rotated)
+                editions[part.edition] = before[0] if before and rewrite else part.edition, first, last
+        touched = {part.edition: editions[part.edition] for part, _, _ in spans}
+        self.db.execute(f"""
+            DELETE FROM editions WHERE edition IN {list(touched)};
+            INSERT INTO editions VALUES {", ".join(str((edition, *rest)) for edition, rest in touched.items())}
+        """)
+        if rewrites := [edition for edition, (family, _, _) in touched.items() if family != edition]:
+            self.db.execute(f"""
+                INSERT INTO displaced SELECT rowid, * FROM outcomes
+                WHERE NOT {self._in_purged_span} AND EXISTS (
+                    FROM editions new JOIN editions old ON old.family = new.family AND old.edition < new.edition
+                    WHERE new.edition IN {rewrites} AND old.edition = outcomes.edition
+                        AND outcomes.ts BETWEEN new.earliest AND new.latest)
+            """)
+
+    def _resolve_repeats(self) -> None:
+        """Fold all deliveries of an id that is stored, or comes twice, into one row of the table `merged`."""
+        # Sorting 8-byte hashes finds the few candidates several times quicker than grouping all keys.
+        hashes = self.db.execute("SELECT hash(key) AS h FROM staged WHERE key IS NOT NULL").fetchnumpy()["h"]
+        hashes.sort()
+        twice = {"h": hashes[1:][hashes[1:] == hashes[:-1]]}
+        self.db.execute("CREATE OR REPLACE TEMP TABLE repeated AS SELECT key FROM displaced WHERE key IS NOT NULL")
+        if len(twice["h"]):
+            self.db.register("twice", twice)
+            self.db.execute("""
+                INSERT INTO repeated SELECT DISTINCT key FROM staged
+                WHERE key IS NOT NULL AND hash(key) IN (SELECT h FROM twice)
+            """)
+            self.db.unregister("twice")
+        if not self._has("repeated"):
+            return
+        watched = f"{self.labels_flowing} AND actual IS NULL AND arrived < {self.now}"
+        firsts = ", ".join(f"arg_min({name}, seq) AS {name}" for name in ("ts", "predicted", "n", "score", *self.slots))
+        self.db.execute(f"""
+            CREATE OR REPLACE TEMP TABLE deliveries AS
+            SELECT *, ts <> arg_min(ts, seq) OVER id OR predicted <> arg_min(predicted, seq) OVER id AS conflict
+            FROM (
+                SELECT -1::BIGINT AS seq, * EXCLUDE (place, edition)
+                    REPLACE (CASE WHEN {watched} THEN {self.now} - ts // {MICROS} ELSE waited END AS waited)
+                FROM displaced WHERE key IS NOT NULL
+                UNION ALL BY NAME
+                SELECT * EXCLUDE (reason), {self.now}::BIGINT AS arrived FROM staged SEMI JOIN repeated USING (key)
+                WHERE reason IS NULL {self._unless("refused", "seq")}
+            ) WINDOW id AS (PARTITION BY key);
+
+            INSERT INTO refused SELECT seq, 'id_conflict' FROM deliveries WHERE conflict;
+
+            -- An undated label beats all that came before it; among dated ones the latest date wins.
+            CREATE OR REPLACE TEMP TABLE merged AS
+            SELECT key, {firsts}, arg_max(weight, seq) AS weight, NULL::BIGINT AS edition,
+                coalesce(min(arrived) FILTER (predicted IS NOT NULL), min(arrived)) AS arrived,
+                arg_max(actual, recency) AS actual,
+                arg_max_null(labelled_at, recency) FILTER (actual IS NOT NULL) AS labelled_at,
+                CASE WHEN count(actual) > 0 THEN any_value(waited) END AS waited
+            FROM (
+                SELECT *, (undated, coalesce(labelled_at, 0), seq) AS recency FROM (
+                    SELECT *, count(actual) FILTER (labelled_at IS NULL) OVER (PARTITION BY key ORDER BY seq) AS undated
+                    FROM deliveries WHERE conflict IS NOT true)
+            ) GROUP BY key
+        """)
+
+    def _tally(self, rows: str, sign: int) -> None:
+        self.db.execute(f"""
+            CREATE OR REPLACE TEMP TABLE change AS {tally_query(rows, self.bucket, self.slots, sign)};
+            INSERT INTO counts {cells_query("change", self.slots)};
+            INSERT INTO delays SELECT bucket - bucket % {DAY}, actual, predicted, dated, delay_bin, sum(n)
+            FROM change WHERE actual IS NOT NULL GROUP BY ALL
+        """)
+
+
+def tally_query(rows: str, bucket: int, slots: Sequence[str], sign: int) -> str:
+    """The rows, added up by everything that `counts` and `delays` tell apart."""
+    delay = f"coalesce((labelled_at - ts) // {MICROS}, waited, 0)"
+    return f"""
+        SELECT ts // {bucket * MICROS} * {bucket} AS bucket, actual, predicted, {"".join(f"{s}, " for s in slots)}
+            labelled_at IS NOT NULL AS dated,
+            CASE WHEN {delay} > 1 THEN ceil(8 * log2({delay}))::SMALLINT ELSE 0 END AS delay_bin,
+            {sign} * sum(n::DOUBLE) AS n, {sign} * sum(n * coalesce(weight, 1)) AS weight,
+            {sign} * sum(n * coalesce(weight * weight, 1)) AS squares
+        FROM {rows} WHERE predicted IS NOT NULL AND weight IS DISTINCT FROM 0 GROUP BY ALL
+    """
+
+
+def cells_query(tally: str, slots: Sequence[str]) -> str:
+    """A tally in the shape of `counts`: each row once overall, and once for each of its segments."""
+    return f"""
+        SELECT bucket, segment, actual, predicted, sum(n), sum(weight), sum(squares)
+        FROM (SELECT *, unnest([{", ".join([str(ALL), *slots])}]) AS segment FROM {tally})
+        WHERE segment IS NOT NULL GROUP BY ALL
+    """
+
+
+def _follows(first: int, old_first: int, old_last: int, rotated: bool) -> bool:
+    """Whether new content that starts at `first` carries on from the old, as after a rotation."""
+    if rotated and (first > (old_first + old_last) / 2 or first == old_last):
+        return True
+    # A log can be cut within one second. A whole hour is more likely a period that is being restated.
+    return old_first < old_last == first and first % (HOUR * MICROS) != 0

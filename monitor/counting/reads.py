@@ -1,0 +1,101 @@
+"""Counts come up from the ledger as arrays."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from monitor.batch import literals
+from monitor.counting.ledger import ORPHAN, Ledger
+from monitor.counting.merge import MICROS, cells_query, tally_query
+from monitor.counting.schema import SUMS
+from monitor.counting.staging import REASONS
+from monitor.counting.vocabulary import ALL
+from monitor.spelling import DAY, index_of
+from monitor.stats.counts import Counts
+from monitor.stats.maturity import Delays
+from monitor.stats.pipeline import Intake
+
+
+def read_counts(ledger: Ledger, classes: Sequence[str], segments: Sequence[str], now: float | None = None) -> Counts:
+    """The counts as they stand at `now`, with the classes in the order given. The open bucket ends at `now`."""
+    bucket = ledger.notes["bucket"]
+    cells = "FROM counts"
+    if now is not None:
+        open_bucket = int(now) - int(now) % bucket
+        early = f"(FROM outcomes WHERE ts > {int(now * MICROS)} AND ts < {(open_bucket + bucket) * MICROS})"
+        correction = cells_query(f"({tally_query(early, bucket, ledger.slots, -1)})", ledger.slots)
+        cells = f"FROM counts UNION ALL {correction}"
+    listed = dict(
+        ledger.db.execute(f"""
+            SELECT id, name || '=' || value FROM segments WHERE listed AND list_contains({literals(segments)}, name)
+            ORDER BY name, value
+        """).fetchall()
+    )
+    found = _arrays(
+        ledger,
+        f"""SELECT bucket, segment, coalesce(actual, -1) AS actual, predicted,
+            sum(n) AS n, sum(weight) AS weight, sum(squares) AS squares
+        FROM ({cells}) WHERE segment IN {[ALL, *listed]} GROUP BY ALL HAVING sum(n) > 0 ORDER BY bucket""",
+    )
+    present = set(np.unique(found["segment"]).tolist())
+    names = {ALL: "all"} | {code: name for code, name in listed.items() if code in present}
+    positions = np.zeros(max(names) + 1, np.intp)
+    positions[list(names)] = np.arange(len(names))
+    order = _class_order(ledger, classes)
+    return Counts(
+        tuple(classes),
+        tuple(names.values()),
+        bucket,
+        found["bucket"],
+        positions[found["segment"]],
+        order[found["actual"]],
+        order[found["predicted"]],
+        found["n"],
+        found["weight"],
+        found["squares"],
+    )
+
+
+def read_delays(ledger: Ledger, classes: Sequence[str]) -> Delays:
+    found = _arrays(ledger, SUMS["delays"])
+    order = _class_order(ledger, classes)
+    return Delays(
+        day=found["day"],
+        cell=order[found["actual"]] * len(classes) + order[found["predicted"]],
+        dated=found["dated"],
+        seconds=np.where(found["bin"] > 0, 2 ** (found["bin"] / 8), 0),
+        rows=found["n"],
+        watching_since=ledger.notes.get("first_label") if ledger.notes.get("has_ids") else None,
+    )
+
+
+def read_intake(ledger: Ledger, now: float) -> Intake:
+    rows = ledger.db.execute(f"""
+        SELECT reason, sum(n), coalesce(sum(n) FILTER (hour > {now - DAY}), 0) FROM intake GROUP BY 1
+    """).fetchall()
+    # Counters that start at 0 let Prometheus see the first rejection as an increase.
+    totals = dict.fromkeys([*REASONS, "malformed_row", "bad_encoding", ORPHAN], 0)
+    return Intake(totals | {reason: n for reason, n, _ in rows}, {reason: n for reason, _, n in rows})
+
+
+def read_newest(ledger: Ledger, counts: Counts, now: float) -> float | None:
+    """The time of the latest outcome that is not in the future."""
+    past = counts.between(-np.inf, now + 1e-3).bucket
+    if not len(past):
+        return None
+    last = int(past[-1])
+    [(newest,)] = ledger.db.execute(f"""
+        SELECT max(ts) FROM outcomes WHERE ts BETWEEN {last * MICROS} AND {int(now * MICROS)}
+    """).fetchall()
+    return last if newest is None else float(newest) / MICROS
+
+
+def _class_order(ledger: Ledger, classes: Sequence[str]) -> NDArray[np.intp]:
+    """Each stored code's position in `classes`. The last entry is for -1, which is unlabelled."""
+    return np.array([index_of(name, classes) or 0 for name in ledger.classes.names] + [len(classes)])
+
+
+def _arrays(ledger: Ledger, query: str) -> dict[str, NDArray[Any]]:
+    return {name: np.asarray(values) for name, values in ledger.db.execute(query).fetchnumpy().items()}

@@ -1,0 +1,58 @@
+"""How one source's rows are to be understood."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from monitor.config.model import Model
+from monitor.config.sources import Columns, SourceConfig
+from monitor.spelling import parse_duration
+
+
+@dataclass(frozen=True)
+class RowRules:
+    source: SourceConfig
+    columns: Columns
+    #: `labels` bring only a label for an id. `audit` rows need their label's column, but no time.
+    role: Literal["outcomes", "labels", "audit"]
+    where: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    segments: Sequence[str] = ()
+    max_segments: int = 100
+    #: A segment with no rows for this long gives up its place.
+    idle_after: float = float("inf")
+    #: Columns that must exist because the user named them, and no other source supplies them.
+    named: Sequence[str] = ()
+    #: Use `count`, `weight` and the columns of `where` only if they exist.
+    lenient: bool = False
+
+    @property
+    def required(self) -> list[str]:
+        columns = self.columns
+        if self.role == "labels":
+            return [columns.id, columns.actual]
+        second = columns.actual if self.role == "audit" else columns.timestamp
+        extras = [] if self.lenient else [name for name in (columns.count, columns.weight, *self.where) if name]
+        return list(dict.fromkeys([columns.predicted, second, *extras, *self.named]))
+
+    @property
+    def wanted(self) -> list[str]:
+        return [name for _, name in self.columns if name] + [*self.segments, *self.where]
+
+
+def named_columns(columns: Columns, fields: Sequence[str]) -> list[str]:
+    return [getattr(columns, name) for name in fields if name in columns.model_fields_set]
+
+
+def rules_for(model: Model, source: str) -> RowRules:
+    if source == "labels":
+        return RowRules(model.sources[source], model.labels.columns or model.columns, "labels", model.where)
+    return RowRules(
+        model.source,
+        model.columns,
+        "outcomes",
+        model.where,
+        model.segments,
+        model.max_segments,
+        max(map(parse_duration, model.windows + model.segment_windows)),
+        [model.columns.id] if model.labels.source else named_columns(model.columns, ("id", "actual")),
+    )

@@ -1,0 +1,87 @@
+"""The ledger's file: its tables, its format version, and the settings that give its rows their meaning."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from monitor.config.model import Model
+from monitor.errors import InputError
+from monitor.spelling import canonical, format_duration
+
+FORMAT = 1
+
+#: Times are microseconds since 1970 in `ts`, `labelled_at`, `earliest` and `latest`, and seconds elsewhere.
+TABLES = """
+    CREATE TABLE notes (name VARCHAR, value VARCHAR);
+    CREATE TABLE cursors (source VARCHAR, key VARCHAR, value VARCHAR);
+
+    -- One row for each id. With no prediction, it is a label that waits for one. With no key, it is known
+    -- by its file's edition. `waited` is how long we saw it go unlabelled. Segments add columns s0, s1, ...
+    CREATE TABLE outcomes (
+        -- Naming the compression saves trying each kind on every column, which costs a third of a load.
+        key UHUGEINT USING COMPRESSION uncompressed,
+        edition BIGINT USING COMPRESSION rle,
+        ts BIGINT USING COMPRESSION bitpacking,
+        predicted SMALLINT USING COMPRESSION bitpacking,
+        actual SMALLINT USING COMPRESSION bitpacking,
+        labelled_at BIGINT USING COMPRESSION bitpacking,
+        waited BIGINT USING COMPRESSION bitpacking,
+        score DOUBLE USING COMPRESSION uncompressed,
+        n BIGINT USING COMPRESSION bitpacking,
+        weight DOUBLE USING COMPRESSION rle,
+        arrived BIGINT USING COMPRESSION rle);
+    CREATE TABLE editions (edition BIGINT, family BIGINT, earliest BIGINT, latest BIGINT);
+    CREATE TABLE segments (id INTEGER, name VARCHAR, value VARCHAR, seen DOUBLE, listed BOOLEAN);
+
+    -- These three are sums: a change is appended as a signed row, and compaction adds the rows up.
+    CREATE TABLE counts (
+        bucket BIGINT, segment INTEGER, actual SMALLINT, predicted SMALLINT,
+        n DOUBLE, weight DOUBLE, squares DOUBLE);
+    -- A label in bin b came at most 2^(b/8) seconds after its prediction.
+    CREATE TABLE delays (day BIGINT, actual SMALLINT, predicted SMALLINT, dated BOOLEAN, bin SMALLINT, n DOUBLE);
+    CREATE TABLE intake (hour BIGINT, reason VARCHAR, n BIGINT);
+"""
+
+SUMS = {
+    "counts": """SELECT bucket, segment, actual, predicted, sum(n) AS n, sum(weight) AS weight,
+        sum(squares) AS squares FROM counts GROUP BY ALL HAVING sum(n) <> 0""",
+    "delays": "SELECT day, actual, predicted, dated, bin, sum(n) AS n FROM delays GROUP BY ALL HAVING sum(n) <> 0",
+    "intake": "SELECT hour, reason, sum(n) AS n FROM intake GROUP BY ALL",
+}
+
+
+def meaning(model: Model) -> dict[str, Any]:
+    """The settings under which rows were counted. Other values would make old and new counts disagree."""
+    settings: dict[str, Any] = {
+        "bucket": format_duration(model.bucket),
+        "where": {name: sorted(map(canonical, values)) for name, values in model.where.items()},
+        "source.timezone": model.source.timezone,
+    }
+    columns = ("id", "timestamp", "predicted", "actual", "count", "weight")
+    return settings | {f"columns.{name}": getattr(model.columns, name) for name in columns}
+
+
+def admission(model: Model) -> dict[str, Any]:
+    """The settings that decide which rows and values get in. When they change, files are read again."""
+    return {
+        "classes": sorted(map(canonical, model.classes)),
+        "segments": sorted(model.segments),
+        "columns": [model.columns.score, model.columns.labelled_at],
+        "source": [model.source.encoding, model.source.timestamp_format],
+    }
+
+
+def check_unchanged(model: Model, notes: Mapping[str, Any], place: str) -> None:
+    """Refuse a config under which the stored rows would mean something else."""
+    old, new = dict(notes["meaning"]), meaning(model)
+    if old_format := notes["admission"]["source"][1]:
+        old["source.timestamp_format"], new["source.timestamp_format"] = (old_format, model.source.timestamp_format)
+    if not set(map(canonical, notes["classes"])) <= set(map(canonical, model.classes)):
+        old["classes"], new["classes"] = notes["classes"], model.classes
+    for key, value in old.items():
+        if new[key] != value:
+            raise InputError(
+                f"{place}: its rows were counted with {key} = {json.dumps(value)}, and the config now has "
+                f"{json.dumps(new[key])}; restore the setting, or count afresh by renaming the model or "
+                "moving this file away while the daemon is stopped"
+            )

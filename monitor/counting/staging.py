@@ -1,0 +1,167 @@
+"""Each raw row becomes an outcome or a rejection. Every command counts through these rules."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from duckdb import DuckDBPyConnection
+
+from monitor.batch import EXAMPLES, PART, ROW, Batch, Rejections, identifier, literal, literals
+from monitor.counting.casts import Column
+from monitor.counting.rules import RowRules
+from monitor.counting.vocabulary import BLANK, Classes, SegmentColumn
+from monitor.spelling import canonical, listed, match_column, quoted
+
+_TIME = "is not a time that can be read; write it in ISO 8601, or set timestamp_format"
+
+#: For each reason: the field whose value is shown, and the words that follow it.
+REASONS = {
+    "missing_id": ("id", "is empty, so the label belongs to no row; fill it in"),
+    "bad_timestamp": ("timestamp", _TIME),
+    "missing_prediction": ("predicted", "is empty; fill it in or drop the row"),
+    "unknown_prediction": ("predicted", "is not one of {classes}; fix it or add it to classes"),
+    "unknown_label": ("actual", "is not one of {classes}; fix it or add it to classes"),
+    "bad_labelled_at": ("labelled_at", _TIME),
+    "bad_count": ("count", "is not a whole number from 0 to 10^12; write plain digits"),
+    "bad_weight": ("weight", "is not a number from 0 to 10^12; write it with a decimal point and no grouping"),
+    "purged": ("timestamp", "lies in a span whose rows were purged, so it may be a repeat; raise retention"),
+    "id_conflict": ("id", "is known with another timestamp or prediction; make ids unique across files"),
+}
+
+
+@dataclass(frozen=True)
+class Staged:
+    """A batch in the temporary view `staged`: the ledger's columns, `seq` for order, and `reason`."""
+
+    batch: Batch
+    first_rows: Sequence[int]
+    fields: Mapping[str, Column]
+    classes: Classes
+    #: Rows that the source could not split into fields.
+    unparsed: Sequence[Rejections]
+
+    def describe(self, db: DuckDBPyConnection, refused: str) -> list[Rejections]:
+        """Count and locate the rows of the query `refused`, which gives `seq` and `reason`."""
+        found = [rejections for rejections in self.unparsed if rejections.rows]
+        groups = db.execute(f"SELECT reason, count(*), min(seq, {EXAMPLES}) FROM ({refused}) GROUP BY 1 ORDER BY 1")
+        for reason, rows, first in groups.fetchall():
+            name, complaint = REASONS[reason]
+            complaint = complaint.format(classes=listed(self.classes.names))
+            column = self.fields[name]
+            values = db.execute(f"""
+                SELECT {PART}, {ROW}, {column.text} FROM raw
+                WHERE {ROW} IN {[seq & 0xFFFFFFFFFF for seq in first]} AND {_SEQ} IN {first} ORDER BY 1, 2
+            """).fetchall()
+            parts = self.batch.parts
+            examples = [
+                f"{parts[part].place(row - self.first_rows[part])}: {name} {quoted(value)} {complaint}"
+                for part, row, value in values
+            ]
+            found.append(Rejections(reason, rows, examples))
+        return found
+
+
+_SEQ = f"({PART}::BIGINT << 40) + {ROW}"
+
+
+def stage(
+    db: DuckDBPyConnection, batch: Batch, rules: RowRules, classes: Classes, slots: Sequence[str], now: float
+) -> Staged:
+    """`slots` names the segment column that each of the ledger's columns s0, s1, … holds."""
+    db.execute(f"SET TimeZone = {literal(rules.source.timezone)}")
+    raw = batch.load(db, rules.wanted)
+    types = {name: kind for name, kind, *_ in db.execute("DESCRIBE raw").fetchall()}
+
+    def find(name: str | None) -> Column | None:
+        found = match_column(name, raw.columns) if name else None
+        return Column(identifier(found), types[found]) if found else None
+
+    own = ("id", "actual", "labelled_at", "weight") if rules.role == "labels" else dict(rules.columns)
+    fields = {field: column for field in own if (column := find(getattr(rules.columns, field)))}
+    kept = _kept(db, rules, {name: find(name) for name in rules.where})
+    values, faults = _read(db, fields, rules, classes, kept)
+    for slot, name in enumerate(slots):
+        if name in rules.segments:
+            segment = SegmentColumn(name, find(name) or Column("NULL"), rules.max_segments, rules.idle_after)
+            values[f"s{slot}"] = segment.code(db, kept, values.get("ts", "0"), now)
+    # Fields that the source lacks are constants of the view, so they take no room in the table.
+    absent = dict.fromkeys(("key", "ts", "predicted", "actual", "labelled_at", "score", "n", "weight"), "NULL")
+    absent |= {f"s{slot}": "NULL" for slot in range(len(slots))}
+    if rules.role != "labels":
+        absent |= {"ts": "0", "n": "1"}
+    dated = Column.plausible("ts")
+    tidied = {
+        "ts": f"CASE WHEN {dated} THEN ts ELSE 0 END",
+        "actual": f"nullif(actual, {BLANK})",
+        "labelled_at": f"CASE WHEN actual >= 0 AND {Column.plausible('labelled_at')} THEN labelled_at END",
+        "weight": "CASE WHEN weight >= 0 THEN weight END",
+    }
+    shown = absent | {name: tidied.get(name, name) for name in values}
+    reason = " ".join(f"WHEN {condition} THEN '{reason}'" for reason, condition in faults.items())
+    db.execute(f"""
+        CREATE OR REPLACE TEMP TABLE typed AS
+        SELECT {_SEQ} AS seq, {", ".join(f'{sql} AS "(as {name})"' for name, sql in values.items())}
+        FROM raw WHERE {kept};
+        CREATE OR REPLACE TEMP VIEW staged AS
+        SELECT seq, CASE {reason} END AS reason,
+            {", ".join(f"({sql})::{_TYPES.get(name, 'INTEGER')} AS {name}" for name, sql in shown.items())}
+        FROM typed AS typed(seq, {", ".join(values)})
+    """)
+    return Staged(batch, raw.first_rows, fields, classes, raw.rejections)
+
+
+_TYPES = {"key": "UHUGEINT", "score": "DOUBLE", "weight": "DOUBLE"}
+_TYPES |= dict.fromkeys(("ts", "labelled_at", "n"), "BIGINT")
+
+
+def _kept(db: DuckDBPyConnection, rules: RowRules, filters: Mapping[str, Column | None]) -> str:
+    """The condition for raw rows to pass `where`."""
+    conditions = ["true"]
+    for name, column in filters.items():
+        if column:
+            wanted = set(map(canonical, rules.where[name]))
+            spellings = db.execute(f"SELECT DISTINCT {column.text} FROM raw").fetchall()
+            matching = [text for (text,) in spellings if text is not None and canonical(text) in wanted]
+            conditions.append(f"list_contains({literals(matching)}, {column.text})")
+    return " AND ".join(conditions)
+
+
+def _read(
+    db: DuckDBPyConnection, fields: Mapping[str, Column], rules: RowRules, classes: Classes, kept: str
+) -> tuple[dict[str, str], dict[str, str]]:
+    """SQL for each value that the source has, and the condition on those values for each rejection."""
+    values, faults = {}, {}
+    time_format = rules.source.timestamp_format
+
+    def label(column: Column) -> str:
+        code = column.lookup(classes.codes(db, column, kept))
+        return f"(CASE WHEN {column.sql} IS NULL THEN {BLANK} ELSE {code} END)::SMALLINT"
+
+    if column := fields.get("id"):
+        values["key"] = column.key
+        if rules.role == "labels":
+            faults["missing_id"] = "key IS NULL"
+    if column := fields.get("timestamp"):
+        values["ts"] = column.micros(time_format)
+        if rules.role == "outcomes":
+            faults["bad_timestamp"] = f"ts IS NULL OR NOT {Column.plausible('ts')}"
+    if column := fields.get("predicted"):
+        values["predicted"] = label(column)
+        faults |= {"missing_prediction": f"predicted = {BLANK}", "unknown_prediction": "predicted IS NULL"}
+    if column := fields.get("actual"):
+        values["actual"] = label(column)
+        faults["unknown_label"] = "actual IS NULL"
+        if column := fields.get("labelled_at"):
+            values["labelled_at"] = f"coalesce({column.micros(time_format)}, CASE WHEN {column.blank} THEN 0 END)"
+            if rules.role != "audit":
+                faults["bad_labelled_at"] = "actual >= 0 AND (labelled_at IS NULL OR labelled_at < 0)"
+    if column := fields.get("score"):
+        values["score"] = column.number
+    if column := fields.get("count"):
+        values["n"] = column.whole_number
+        faults["bad_count"] = "n IS NULL OR n NOT BETWEEN 0 AND 1e12"
+    if column := fields.get("weight"):
+        # A row may get its weight when it is sampled for a label, so until then a blank is no fault.
+        number = f"CASE WHEN {column.number} BETWEEN 0 AND 1e12 THEN {column.number} END"
+        values["weight"] = f"coalesce({number}, CASE WHEN {column.blank} THEN -1 END)"
+        faults["bad_weight"] = "weight IS NULL" + (" OR (weight < 0 AND actual >= 0)" if "actual" in values else "")
+    return values, faults

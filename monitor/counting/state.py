@@ -1,0 +1,50 @@
+"""The state folder: a ledger for each model, a lock, and room for temporary files."""
+
+import shutil
+from pathlib import Path
+from types import TracebackType
+from typing import Self
+from urllib.parse import quote
+
+from filelock import FileLock, Timeout
+from xxhash import xxh3_64_hexdigest
+
+from monitor.errors import PriorwatchError, explain
+
+
+class InUse(PriorwatchError):
+    """Another priorwatch holds the state folder."""
+
+
+class StateFolder:
+    def __init__(self, path: Path, patience: float = 2) -> None:
+        self.path, self._patience = path, patience
+        self.scratch = path / "priorwatch.tmp"
+        # A file of its own, because DuckDB's lock is lost if its file is opened twice in one process.
+        self._lock = FileLock(path / "priorwatch.lock", thread_local=False)
+
+    def ledger(self, model: str) -> Path:
+        name = quote(model, safe="").replace(".", "%2E")
+        return self.path / f"{name if len(name) < 120 else name[:100] + xxh3_64_hexdigest(model.encode())}.duckdb"
+
+    def __enter__(self) -> Self:
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+            self._lock.acquire(self._patience)
+            # Whatever is in there was left by a process that was killed.
+            shutil.rmtree(self.scratch, ignore_errors=True)
+            self.scratch.mkdir(exist_ok=True)
+        except Timeout:
+            raise InUse(f"{self.path}: in use by another priorwatch; stop that one, or set another state_dir") from None
+        except OSError as error:
+            self._lock.release()
+            raise PriorwatchError(
+                f"{self.path}: {explain(error)}; set state_dir to a folder that can be written"
+            ) from None
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        shutil.rmtree(self.scratch, ignore_errors=True)
+        self._lock.release()

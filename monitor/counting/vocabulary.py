@@ -1,0 +1,114 @@
+"""The numbers under which classes and segments are stored."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from duckdb import DuckDBPyConnection
+
+from monitor.batch import literal
+from monitor.counting.casts import Column
+from monitor.errors import InputError
+from monitor.spelling import BLANKS, MAX_CLASSES, canonical, display, listed
+
+#: The code of an empty label.
+BLANK = -1
+#: The segment that holds every row.
+ALL = 0
+NONE, OTHER = "(none)", "(other)"
+_MAX_SPELLINGS = 10_000
+_MAX_VALUE_LENGTH = 200
+
+
+class Classes:
+    """Class names by code. Without declared ones, each new label becomes a class."""
+
+    def __init__(self, declared: Sequence[str] = ()) -> None:
+        self.names = list(declared)
+        self._inferring = not declared
+
+    def codes(self, db: DuckDBPyConnection, column: Column, kept: str) -> dict[str, int]:
+        """The code of each spelling in `raw` that means a class or a blank."""
+        known = dict.fromkeys(BLANKS, BLANK) | {canonical(name): code for code, name in enumerate(self.names)}
+        spellings = db.execute(f"""
+            SELECT {column.text} AS spelling FROM raw WHERE spelling IS NOT NULL AND {kept}
+            GROUP BY ALL ORDER BY count(*) DESC, spelling LIMIT {_MAX_SPELLINGS}
+        """).fetchall()
+        codes = {name: code for code, name in enumerate(self.names)}
+        for (spelling,) in spellings:
+            meaning = canonical(spelling)
+            if meaning not in known and self._inferring:
+                if len(self.names) == MAX_CLASSES:
+                    raise InputError(
+                        f"column {column.sql} has more than {MAX_CLASSES} different values "
+                        f"({listed(self.names[-3:])}, …), so it holds scores or ids; name the column of labels"
+                    )
+                known[meaning] = len(self.names)
+                self.names.append(display(spelling))
+            if meaning in known:
+                codes[spelling] = known[meaning]
+        return codes
+
+
+@dataclass(frozen=True)
+class SegmentColumn:
+    """Gives the values of one column their places in the table `segments`."""
+
+    name: str
+    column: Column
+    places: int
+    idle_after: float
+
+    def code(self, db: DuckDBPyConnection, kept: str, seen_at: str, now: float) -> str:
+        """SQL for each raw row's segment. When places run short, the busiest current values get them."""
+        stored = db.execute(f"SELECT value, id, seen, listed FROM segments WHERE name = {literal(self.name)}")
+        rows = stored.fetchall()
+        ids = {value: code for value, code, _, _ in rows}
+        holders = {value: seen for value, _, seen, holds in rows if holds and value != OTHER}
+        found = self._found(db, kept, "0", now)
+        # Reading the times is dear, and only needed to tell who is idle.
+        crowded = len(holders.keys() | {value for _, value, _ in found}) > self.places
+        if crowded:
+            found = self._found(db, kept, seen_at, now)
+        newest = max((seen for _, _, seen in found), default=0) if crowded else now
+        for _, value, seen in found:
+            if value in holders:
+                holders[value] = max(holders[value], seen) if crowded else now
+        idle = sorted((v for v in holders if holders[v] < newest - self.idle_after), key=holders.__getitem__)
+        for _, value, seen in sorted(found, key=lambda entry: entry[2] < newest - self.idle_after):
+            if value not in holders and value != OTHER:
+                if len(holders) >= self.places and idle and seen >= newest - self.idle_after:
+                    del holders[idle.pop(0)]
+                if len(holders) < self.places:
+                    holders[value] = seen if crowded else now
+        [(last_id,)] = db.execute(f"SELECT coalesce(max(id), {ALL}) FROM segments").fetchall()
+        ids |= {value: last_id + n for n, value in enumerate([v for v in (OTHER, *holders) if v not in ids], 1)}
+        entries = (
+            f"({ids[value]}, {literal(self.name)}, {literal(value)}, {seen}, true)"
+            for value, seen in (holders | {OTHER: now}).items()
+        )
+        db.execute(f"""
+            UPDATE segments SET listed = false WHERE name = {literal(self.name)};
+            DELETE FROM segments WHERE id IN {[ids[value] for value in (OTHER, *holders)]};
+            INSERT INTO segments VALUES {", ".join(entries)}
+        """)
+        codes = {value: ids[value] for value in holders}
+        codes |= {spelling: ids[value] for spelling, value, _ in found if value in holders}
+        return f"coalesce({Column(self._text).lookup(codes)}, {ids[OTHER]})"
+
+    @property
+    def _text(self) -> str:
+        return f"coalesce({self.column.text}, '')"
+
+    def _found(self, db: DuckDBPyConnection, kept: str, seen_at: str, now: float) -> list[tuple[str, str, float]]:
+        """Each spelling, busiest first, with the value that it means and when it was last seen."""
+        found = db.execute(f"""
+            SELECT {self._text} AS spelling, least({now}, coalesce(max({seen_at}), 0) / 1e6) FROM raw
+            WHERE {kept} GROUP BY spelling ORDER BY count(*) DESC, spelling LIMIT {_MAX_SPELLINGS}
+        """).fetchall()
+        return [(spelling, _segment_value(spelling), seen) for spelling, seen in found]
+
+
+def _segment_value(spelling: str) -> str:
+    value = display(spelling)[:_MAX_VALUE_LENGTH]
+    # NA is North America as often as it is a gap.
+    return NONE if value.casefold() in BLANKS - {"na"} else value

@@ -1,0 +1,193 @@
+"""The daemon: a scheduled cycle for each model, the listener, the pushes, reload and shutdown."""
+
+import logging
+import signal
+import threading
+import time
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from queue import Empty, SimpleQueue
+from typing import TYPE_CHECKING
+
+from apscheduler.executors.pool import ThreadPoolExecutor
+from apscheduler.schedulers.background import BackgroundScheduler
+
+from monitor.config.root import Config
+from monitor.counting.state import StateFolder
+from monitor.cycle import Clock, Cycle
+from monitor.errors import InputError, PriorwatchError
+from monitor.outputs.board import Board
+from monitor.policy import build_policy
+from monitor.sources.deadline import Stopped
+from monitor.stats.policy import Policy
+
+if TYPE_CHECKING:
+    from monitor.outputs.alertmanager import Pusher
+
+log = logging.getLogger(__name__)
+
+_RESEND_EVERY = 30
+
+
+@dataclass(frozen=True)
+class Setup:
+    """A config, and all that can fail in taking it on."""
+
+    config: Config
+    policies: Mapping[str, Policy]
+    pusher: "Pusher | None"
+
+    @staticmethod
+    def of(config: Config) -> "Setup":
+        pusher = None
+        if config.alertmanager:
+            # httpx and the web stack are slow to import, and `--once` seldom needs them.
+            from monitor.outputs.alertmanager import Pusher
+
+            pusher = Pusher(config.alertmanager)
+        return Setup(config, {model.name: build_policy(model) for model in config.models}, pusher)
+
+
+class Daemon(ExitStack):
+    """Holds the state folder from entry to exit. `start` serves and schedules; `once` does neither."""
+
+    def __init__(self, load: Callable[[], Config], clock: Clock) -> None:
+        super().__init__()
+        self.board = Board()
+        self._load, self._clock = load, clock
+        self._setup = Setup.of(load())
+        self._state = StateFolder(self._setup.config.state_dir)
+        self._cycles: dict[str, Cycle] = {}
+        self._pushing, self._reloading = threading.Lock(), threading.Lock()
+        self._url: str | None = None
+        # A thread for each model as needed, so that a slow one keeps no other waiting.
+        self._scheduler = BackgroundScheduler(
+            executors={"default": ThreadPoolExecutor(10_000)},
+            job_defaults={"coalesce": True, "misfire_grace_time": None},
+            timezone=UTC,
+        )
+
+    def __enter__(self) -> "Daemon":
+        self.enter_context(self._state)
+        self.callback(self._stop)
+        self._swap(self._setup)
+        return self
+
+    def once(self) -> list[PriorwatchError]:
+        """One cycle for each model and one push. Returns the faults, which have been logged."""
+        faults = []
+        for cycle in self._cycles.values():
+            self._run(cycle)
+            faults += cycle.faults
+            cycle.close()
+        return faults if self._push() else [*faults, PriorwatchError("no Alertmanager took the alerts")]
+
+    def start(self, listen: str | None = None) -> str:
+        """Returns the listener's URL."""
+        from monitor.outputs.web import Listener, application
+
+        listener = Listener(listen or self._setup.config.listen, application(self.board))
+        self.callback(listener.close)
+        self._url = listener.url
+        self._scheduler.start()
+        self._schedule()
+        log.info("listening on %s", listener.url)
+        return listener.url
+
+    def reload(self) -> str | None:
+        """Take on the config as it now is. If anything is wrong with it, keep the old one and return why."""
+        with self._reloading:
+            try:
+                setup = Setup.of(self._load())
+                for key in ("listen", "state_dir"):
+                    if getattr(setup.config, key) != getattr(self._setup.config, key):
+                        raise InputError(f"{key} cannot change while priorwatch runs; restart it")
+                for model in setup.config.models:
+                    if model.name in self._cycles:
+                        self._cycles[model.name].check(model)
+            except PriorwatchError as error:
+                log.error("reload failed, so the old config stays: %s", error)
+                self.board.set("config_last_reload_successful", 0)
+                return str(error)
+            self._swap(setup)
+            self._schedule()
+            log.info("config reloaded")
+            return None
+
+    def wait(self, signals: "SimpleQueue[int]", tick: Callable[[], None] = lambda: None) -> None:
+        """Reload on SIGHUP, and return on any other signal. `tick` is called several times a second."""
+        while True:
+            with suppress(Empty):
+                if signals.get(timeout=0.2) in (signal.SIGTERM, signal.SIGINT):
+                    return
+                self.reload()
+            tick()
+            # A clock that was set back would stall every job until it caught up.
+            horizon = time.time() + 2 * max(self._setup.config.interval, _RESEND_EVERY)
+            if any(job.next_run_time.timestamp() > horizon for job in self._scheduler.get_jobs()):
+                self._schedule()
+
+    def _swap(self, setup: Setup) -> None:
+        models = {model.name: model for model in setup.config.models}
+        for name in self._cycles.keys() - models.keys():
+            self._cycles.pop(name).close()
+        for name, model in models.items():
+            if name in self._cycles:
+                self._cycles[name].reconfigure(model, setup.policies[name])
+            else:
+                self._cycles[name] = Cycle(model, setup.policies[name], self._state, self._clock)
+        if setup.config.alertmanager != self._setup.config.alertmanager:
+            self.board.set("alertmanager_last_success_timestamp_seconds", None)
+        self._setup = setup
+        self.board.expect(list(models), self._clock.now())
+        self.board.set("interval_seconds", setup.config.interval)
+        self.board.set("config_last_reload_successful", 1)
+        self.board.set("config_last_reload_success_timestamp_seconds", self._clock.wall())
+
+    def _schedule(self) -> None:
+        """Every job runs now, and then on its interval."""
+        self._scheduler.remove_all_jobs()
+        now, interval = datetime.now(UTC), self._setup.config.interval
+        for name, cycle in self._cycles.items():
+            self._scheduler.add_job(
+                self._job, "interval", [cycle], id=f"model {name}", seconds=interval, next_run_time=now
+            )
+        self._scheduler.add_job(self._push, "interval", id="push", seconds=_RESEND_EVERY, next_run_time=now)
+
+    def _job(self, cycle: Cycle) -> None:
+        with suppress(Stopped):
+            if stored := cycle.resume():
+                self.board.pin(stored, cycle.model.alerts.extra_labels, None)
+            changed = self._run(cycle)
+            # A reload that came during this pass must not wait a whole interval.
+            while cycle.is_outdated:
+                changed |= self._run(cycle)
+            if changed:
+                self._push()
+
+    def _run(self, cycle: Cycle) -> bool:
+        started = time.perf_counter()
+        snapshot = cycle.run()
+        return self.board.pin(snapshot, cycle.model.alerts.extra_labels, time.perf_counter() - started)
+
+    def _push(self) -> bool:
+        """False if no Alertmanager took the alerts. A look at another time pages nobody."""
+        config, pusher = self._setup.config, self._setup.pusher
+        if pusher is None or self._clock.at is not None:
+            return True
+        # One at a time, so that an old "firing" cannot overtake its "resolved".
+        with self._pushing:
+            now = self._clock.now()
+            taken = pusher.push(self.board.alerts(now), config.external_url or self._url, now)
+        self.board.add("alertmanager_push_failures_total", taken.count(False))
+        if any(taken) and pusher is self._setup.pusher:
+            self.board.set("alertmanager_last_success_timestamp_seconds", now)
+        return any(taken)
+
+    def _stop(self) -> None:
+        if self._scheduler.running:
+            self._scheduler.shutdown(wait=False)
+        for cycle in self._cycles.values():
+            cycle.close()

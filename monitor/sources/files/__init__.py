@@ -1,0 +1,5 @@
+"""Outcomes in files: find them (listing), tell what is new (pull), cut it up (content), parse it (formats)."""
+
+from monitor.sources.files.pull import Files
+
+__all__ = ["Files"]

@@ -1,0 +1,197 @@
+"""One open file: recognise a prefix that was read before, and cut the rest into pieces."""
+
+import gzip
+import re
+import shutil
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from io import TextIOWrapper
+from pathlib import Path
+from typing import IO, Protocol, cast
+from uuid import uuid4
+
+from duckdb import DuckDBPyConnection
+from xxhash import xxh3_128
+
+from monitor.errors import InputError
+from monitor.sources.files.cursor import Position
+from monitor.sources.files.dialect import MAX_LINE, find_header, missing_columns, one_record_per_line
+from monitor.sources.files.formats import Csv, JsonLines, Parquet, Piece
+from monitor.spelling import match_column
+
+_CHUNK = 16 << 20
+_PARQUET_ROWS = 16 * 122_880
+_BOM = "\ufeff".encode()
+
+
+class Content(Protocol):
+    #: Digest of the start of the content; empty while the file has no row.
+    head: str
+    #: Whether `pieces` reached the end, and left no half-written row.
+    finished: bool
+
+    def continues(self, positions: Iterable[Position]) -> Position | None:
+        """The longest of `positions` that this content begins with."""
+
+    def pieces(self, after: Position) -> Iterator[Piece]: ...
+
+
+@contextmanager
+def open_content(
+    path: str, encoding: str, required: Sequence[str], settled: bool, spool: Path, db: Callable[[], DuckDBPyConnection]
+) -> Iterator[Content]:
+    """The format is told from the first bytes, since rotation gives files names like outcomes.csv.1."""
+    with ExitStack() as stack:
+        stream: IO[bytes] = stack.enter_context(Path(path).open("rb"))
+        if zipped := _peek(stream, 2) == b"\x1f\x8b":
+            stream = cast(IO[bytes], stack.enter_context(gzip.open(stream)))
+        magic = _peek(stream, 4)
+        if magic in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
+            raise InputError(f"{path}: a workbook or zip archive; save it as CSV, JSON Lines or Parquet")
+        if magic == b"PAR1":
+            file = spool / uuid4().hex if zipped else Path(path)
+            if zipped:
+                with file.open("wb") as copy:
+                    shutil.copyfileobj(stream, copy)
+            yield _ParquetContent(path, file, required, db())
+            return
+        if encoding not in ("utf-8", "utf-8-sig"):
+            recoded = spool / uuid4().hex
+            stack.callback(recoded.unlink, missing_ok=True)
+            with recoded.open("w", encoding="utf-8", newline="") as out:
+                shutil.copyfileobj(stack.enter_context(TextIOWrapper(stream, encoding, newline="")), out)
+            stream = stack.enter_context(recoded.open("rb"))
+        yield _TextContent(path, stream, required, settled, spool)
+
+
+def _peek(stream: IO[bytes], size: int) -> bytes:
+    start = stream.read(size)
+    stream.seek(0)
+    return start
+
+
+class _ParquetContent:
+    def __init__(self, name: str, file: Path, required: Sequence[str], db: DuckDBPyConnection) -> None:
+        self._name, self._file = name, file
+        self._format, self._rows = Parquet.describe(db, file)
+        if not all(match_column(column, self._format.columns) for column in required):
+            raise missing_columns(name, self._format.columns, required)
+        digest = xxh3_128()
+        with file.open("rb") as stream:
+            while block := stream.read(1 << 20):
+                digest.update(block)
+        self.head = digest.hexdigest() if self._rows else ""
+        self.finished = True
+
+    def continues(self, positions: Iterable[Position]) -> Position | None:
+        return max((p for p in positions if p.head == self.head), key=lambda p: p.length, default=None)
+
+    def pieces(self, after: Position) -> Iterator[Piece]:
+        for start in range(after.length, self._rows, _PARQUET_ROWS):
+            end = min(start + _PARQUET_ROWS, self._rows)
+            position = Position(self.head, end, self.head, end)
+            yield Piece(self._name, self._format, self._file, start, position, whole=end - start == self._rows)
+
+
+class _TextContent:
+    def __init__(self, name: str, stream: IO[bytes], required: Sequence[str], settled: bool, spool: Path) -> None:
+        self._name, self._stream, self._settled, self._spool = name, stream, settled, spool
+        self._digests = {0: xxh3_128()}
+        self.head = ""
+        start = stream.read(2 * MAX_LINE)
+        self.finished = settled and len(start) < 2 * MAX_LINE
+        bom = len(_BOM) if start.startswith(_BOM) else 0
+        lines = (start[bom:] + b"\n" * self.finished).splitlines(keepends=True)
+        lines = lines[: 200 if start[-1:] in b"\r\n" or self.finished else min(200, len(lines) - 1)]
+        filled = [index for index, line in enumerate(lines) if line.strip()]
+        if not filled:
+            if len(start) == 2 * MAX_LINE:
+                raise self._too_long(1)
+            return
+        opening = lines[filled[0]].lstrip()[:1]
+        if re.match(rb"\s*\[\s*[{\]]", start[bom:]) or lines[filled[0]].strip() == b"{":
+            raise InputError(f"{name}: one JSON document; write one object per line, as jq -c '.[]' does")
+        self._format: Csv | JsonLines
+        if opening == b"{":
+            self._format, above = JsonLines(), 0
+            keys = JsonLines.keys(lines)
+            if not all(match_column(column, keys) for column in required):
+                raise missing_columns(name, keys, required)
+        else:
+            header, dialect = find_header(name, lines, required)
+            self._format, above = Csv(dialect), header + 1
+        self._body = bom + sum(map(len, lines[:above])), above
+        if rows := [index for index in filled if index >= above]:
+            self.head = xxh3_128(b"".join(lines[: rows[0] + 1]).rstrip()).hexdigest()
+
+    def continues(self, positions: Iterable[Position]) -> Position | None:
+        found = None
+        for position in sorted((p for p in positions if p.head == self.head), key=lambda p: p.length):
+            if self._digest(position.length).hexdigest() == position.digest:
+                # A last line that was read without its end, and has since grown, was read wrongly.
+                self._stream.seek(position.length - 1)
+                joint = self._stream.read(2)
+                if len(joint) == 1 or b"\n" in joint or b"\r" in joint:
+                    found = position
+        return found
+
+    def pieces(self, after: Position) -> Iterator[Piece]:
+        offset, lines = (after.length, after.lines) if after.length else self._body
+        digest = self._digest(offset).copy()
+        self._stream.seek(max(offset - 1, 0))
+        last = self._stream.read(min(offset, 1))
+        rest = b""
+        while True:
+            data = rest + (block := self._stream.read(_CHUNK))
+            at_end = len(block) < _CHUNK
+            final = at_end and self._settled
+            end = len(data) if final else (data.rfind(b"\n") + 1 or data.rfind(b"\r") + 1)
+            if len(data) - end > MAX_LINE:
+                raise self._too_long(lines + data.count(b"\n") + 1)
+            # The end of the line before may come first: it was read without it, or up to the \r of \r\n.
+            owed = re.match(b"" if last in b"\n" else rb"\n?" if last == b"\r" else rb"\r?\n?", data[:end][:2])
+            skip = owed.end() if owed else 0
+            text, used, broken = self._normalise(data[skip:end], more_to_come=not final)
+            if end := skip + used:
+                digest.update(memoryview(data)[:end])
+                file = self._spool / uuid4().hex
+                file.write_bytes(text)
+                position = Position(self.head, offset + end, digest.hexdigest(), lines + text.count(b"\n"))
+                yield Piece(self._name, self._format, file, lines, position, broken=broken, spooled=True)
+                offset, lines, last = position.length, position.lines, data[end - 1 : end]
+            rest = data[end:]
+            if at_end:
+                self.finished = not rest
+                return
+
+    def _normalise(self, data: bytes, more_to_come: bool) -> tuple[bytes, int, Sequence[int]]:
+        """Text with one record on each line, how many bytes of `data` it stands for, and its broken lines."""
+        text = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
+        if text[-1:] not in b"\n":
+            text += b"\n"
+        # Files that were joined repeat their BOM and header.
+        if _BOM[:1] in text:
+            text = text.replace(b"\n" + _BOM, b"\n").removeprefix(_BOM)
+        if isinstance(self._format, JsonLines):
+            return text, len(data), ()
+        header = self._format.dialect.header + b"\n"
+        if header in text:
+            text = re.sub(b"(?m)^" + re.escape(header), b"\n", text)
+        records, broken = one_record_per_line(text, self._format.dialect, more_to_come)
+        if records is text or (kept := records.count(b"\n")) == text.count(b"\n"):
+            return records, len(data), broken
+        return records, sum(map(len, data.splitlines(keepends=True)[:kept])), broken
+
+    def _digest(self, length: int) -> xxh3_128:
+        """The running digest of the first `length` bytes, picking up from the nearest one known."""
+        start = max(known for known in self._digests if known <= length)
+        digest = self._digests[start].copy()
+        self._stream.seek(start)
+        while start < length and (block := self._stream.read(min(1 << 20, length - start))):
+            digest.update(block)
+            start += len(block)
+        self._digests[start] = digest
+        return digest
+
+    def _too_long(self, line: int) -> InputError:
+        return InputError(f"{self._name} line {line}: longer than 1 MiB; write one row per line")

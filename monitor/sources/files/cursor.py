@@ -1,0 +1,65 @@
+"""How far each file has been read."""
+
+import os
+from collections import defaultdict
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from monitor.batch import Cursors
+
+
+def stamp(status: os.stat_result) -> str:
+    """Changes whenever the file does. ctime catches a rewrite that restores mtime."""
+    return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
+
+
+@dataclass(frozen=True)
+class Position:
+    """A prefix of a file's content, named by digest so that it is recognised under any file name."""
+
+    #: Digest of the content up to the first row; only files that share it are compared.
+    head: str = ""
+    #: Bytes of text, or rows of Parquet.
+    length: int = 0
+    digest: str = ""
+    lines: int = 0
+
+
+@dataclass(frozen=True)
+class Cursor:
+    position: Position
+    edition: int
+    previous: int | None = None
+    rotated: bool = False
+    #: Set once the file has been read to its end; a file with the same stamp is not opened.
+    stamp: str | None = None
+    inode: int = 0
+    #: The file was renamed out of the configured path, and is followed for its last rows.
+    followed: bool = False
+    #: Set by the ledger when a change of config lets in rows that were refused.
+    reread: bool = False
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+class CursorIndex:
+    """The committed cursors, by path and by head."""
+
+    def __init__(self, stored: Cursors) -> None:
+        self.by_path: dict[str, Cursor] = {}
+        self._paths_by_head: dict[str, set[str]] = defaultdict(set)
+        for path, values in stored.items():
+            fields = {**values, "position": Position(**values["position"])}
+            if fields["reread"]:
+                fields |= {"position": Position(), "stamp": None}
+            self.put(path, Cursor(**fields))
+
+    def put(self, path: str, cursor: Cursor) -> None:
+        if old := self.by_path.get(path):
+            self._paths_by_head[old.position.head].discard(path)
+        self.by_path[path] = cursor
+        self._paths_by_head[cursor.position.head].add(path)
+
+    def sharing(self, head: str) -> dict[str, Cursor]:
+        return {path: self.by_path[path] for path in sorted(self._paths_by_head[head])}

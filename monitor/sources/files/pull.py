@@ -1,0 +1,258 @@
+"""Tell what is new in files that grow, rotate, are copied or are rewritten, and read just that."""
+
+import logging
+import os
+import time
+import zlib
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, suppress
+from dataclasses import dataclass, replace
+from functools import cache
+from itertools import count as count_from
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import duckdb
+
+from monitor.batch import Batch, Cursors, Part, Raw, Reading, connect
+from monitor.config.sources import FilesSource
+from monitor.errors import InputError, PriorwatchError, explain
+from monitor.sources.files.content import Content, open_content
+from monitor.sources.files.cursor import Cursor, CursorIndex, Position, stamp
+from monitor.sources.files.formats import Piece
+from monitor.sources.files.listing import list_files, renamed_away
+from monitor.spelling import MINUTE
+
+log = logging.getLogger(__name__)
+
+_BATCH_ROWS, _BATCH_PIECES = 1_000_000, 500
+#: What a file looks like that is damaged, or not yet written to its end.
+_CUT_SHORT = (EOFError, zlib.error, UnicodeError, duckdb.Error)
+_UNREADABLE = (InputError, OSError, *_CUT_SHORT)
+
+
+@dataclass(frozen=True)
+class _Step:
+    """A move of one file's cursor, and the rows that it passes, if any."""
+
+    path: str
+    cursor: Cursor
+    piece: Piece | None = None
+
+
+@dataclass(frozen=True)
+class _FileBatch:
+    steps: Sequence[_Step]
+
+    @property
+    def parts(self) -> list[Part]:
+        return [
+            Part(step.path, step.cursor.edition, step.cursor.previous, step.cursor.rotated, step.piece.place)
+            for step in self.steps
+            if step.piece
+        ]
+
+    @property
+    def cursors(self) -> Cursors:
+        return {step.path: step.cursor.to_json() for step in self.steps}
+
+    def load(self, db: duckdb.DuckDBPyConnection, wanted: Sequence[str]) -> Raw:
+        pieces = [step.piece for step in self.steps if step.piece]
+        return pieces[0].format.load(db, pieces, wanted)
+
+
+@dataclass(frozen=True)
+class Files:
+    config: FilesSource
+    reading: Reading
+
+    def pull(self, cursors: Cursors, count: Callable[[Batch], None]) -> None:
+        known = CursorIndex(cursors)
+        files = list_files(self.config.path)
+        with ExitStack() as stack:
+            spool = Path(stack.enter_context(TemporaryDirectory(dir=self.reading.scratch, ignore_cleanup_errors=True)))
+            db = cache(lambda: stack.enter_context(connect(":memory:", spool)))
+            _Pull(self, known, files, count, spool, db).run()
+
+
+class _Pull:
+    def __init__(
+        self,
+        source: Files,
+        known: CursorIndex,
+        files: Mapping[str, os.stat_result],
+        count: Callable[[Batch], None],
+        spool: Path,
+        db: Callable[[], duckdb.DuckDBPyConnection],
+    ) -> None:
+        self._source, self._known, self._count, self._spool, self._db = source, known, count, spool, db
+        self._strays = renamed_away(known.by_path, files)
+        self._files = {**files, **self._strays}
+        self._pending: list[_Step] = []
+        self._faults: dict[str, PriorwatchError] = {}
+        self._editions = count_from(max([time.time_ns(), *(c.edition + 1 for c in known.by_path.values())]))
+
+    def run(self) -> None:
+        changed = sorted(filter(self._has_changed, self._files), key=self._arrival)
+        self._follow_renames(changed)
+        for path in changed:
+            for step in self._steps_or_fault(path):
+                self._queue(step)
+        self._flush()
+        if self._faults:
+            first, *others = self._faults.values()
+            raise type(first)(f"{first}{f' ({len(others)} more files failed)' if others else ''}")
+
+    def _has_changed(self, path: str) -> bool:
+        own = self._known.by_path.get(path)
+        return own is None or own.stamp != stamp(self._files[path])
+
+    def _arrival(self, path: str) -> tuple[float, int, str]:
+        """Files are read oldest first. On a second reading, an original still goes before its copy."""
+        own = self._known.by_path.get(path)
+        return own.edition if own and own.reread else float("inf"), self._files[path].st_mtime_ns, path
+
+    def _settled(self, path: str) -> bool:
+        clock = self._source.reading.clock
+        return clock is None or abs(clock() - self._files[path].st_mtime) >= MINUTE
+
+    def _open(self, path: str) -> AbstractContextManager[Content]:
+        encoding, required = self._source.config.encoding, self._source.reading.required
+        settled = path not in self._files or self._settled(path)
+        return open_content(path, encoding, required, settled, self._spool, self._db)
+
+    def _holds(self, path: str, position: Position) -> bool:
+        """Whether the file at `path` begins with the content that `position` names."""
+        with suppress(*_UNREADABLE), self._open(path) as content:
+            return content.continues([position]) is not None
+        return False
+
+    def _follow_renames(self, changed: Sequence[str]) -> None:
+        """Move each cursor to where its content now is, before anything is taken for a rewrite."""
+        moves: dict[str, str] = {}
+        for path in changed if self._known.by_path else ():
+            with suppress(*_UNREADABLE), self._open(path) as content:
+                others = self._known.sharing(content.head) if content.head else {}
+                own = others.pop(path, None)
+                if not others or (own and content.continues([own.position])):
+                    continue
+                for old, cursor in others.items():
+                    here = old not in moves.values() and content.continues([cursor.position])
+                    if here and (old not in self._files or not self._holds(old, cursor.position)):
+                        moves[path] = old
+                        break
+        cursors = self._known.by_path
+        left = [_Step(old, Cursor(Position(), cursors[old].edition, rotated=True)) for old in moves.values()]
+        self._pending = left + [_Step(new, replace(cursors[old], stamp=None)) for new, old in moves.items()]
+        self._flush()
+
+    def _steps_or_fault(self, path: str) -> Iterator[_Step]:
+        try:
+            with self._open(path) as content:
+                yield from self._steps(path, content)
+        except FileNotFoundError:
+            pass
+        except _UNREADABLE as error:
+            if path in self._strays or (isinstance(error, _CUT_SHORT) and not self._settled(path)):
+                log.info("%s: not complete yet, so it waits for a later pull", path)
+            else:
+                self._faults.setdefault(path, _fault(path, error))
+
+    def _steps(self, path: str, content: Content) -> Iterator[_Step]:
+        if not content.head:
+            return
+        if any(step.cursor.position.head == content.head for step in self._pending):
+            yield _Step(path, _FLUSH)
+        own = self._known.by_path.get(path)
+        relatives = self._known.sharing(content.head)
+        grown = own is not None and content.continues([own.position]) is not None
+        if path in self._strays and not grown:
+            return
+        if own and grown:
+            cursor = own
+        else:
+            rotated = bool(own and own.rotated and not own.position.head and not own.reread)
+            cursor = Cursor(Position(), next(self._editions), own.edition if own else None, rotated)
+        status = self._files[path]
+        cursor = replace(cursor, stamp=None, inode=status.st_ino, followed=path in self._strays)
+        start = content.continues(other.position for other in relatives.values()) or Position()
+        # An early copy of a file that has since grown holds nothing new either.
+        longer = [other for other, c in relatives.items() if other != path and c.position.length > start.length]
+        if longer and (end := self._end(content, start)) != start and any(self._holds(o, end) for o in longer):
+            start = end
+        cursor = replace(cursor, position=start)
+        for piece in content.pieces(start):
+            cursor = replace(cursor, position=piece.end)
+            yield _Step(path, cursor, piece)
+        if not content.finished:
+            log.info("%s: its last line has no end, and is read once the file is a minute old", path)
+        # A file written twice within one tick of the file system's clock keeps its stamp.
+        lasting = content.finished and time.time() - status.st_ctime > 2
+        if cursor.position.length and (cursor := replace(cursor, stamp=stamp(status) if lasting else None)) != own:
+            yield _Step(path, cursor)
+
+    @staticmethod
+    def _end(content: Content, start: Position) -> Position:
+        for piece in content.pieces(start):
+            start = piece.end
+            _discard(piece)
+        return start
+
+    def _queue(self, step: _Step) -> None:
+        pieces = [pending.piece for pending in self._pending if pending.piece]
+        if step.cursor is _FLUSH or (step.piece and pieces and not _fits(step.piece, pieces)):
+            self._flush()
+        if step.cursor is not _FLUSH:
+            self._pending.append(step)
+
+    def _flush(self) -> None:
+        steps, self._pending = self._pending, []
+        self._commit(steps)
+        for step in steps:
+            if step.piece:
+                _discard(step.piece)
+
+    def _commit(self, steps: Sequence[_Step]) -> None:
+        """Count the steps together. If that fails, find the file at fault and count the others."""
+        steps = [step for step in steps if not isinstance(self._faults.get(step.path), _NotCounted)]
+        if not steps:
+            return
+        try:
+            self._count(_FileBatch(steps))
+        except InputError as error:
+            paths = list(dict.fromkeys(step.path for step in steps))
+            if len(paths) == 1:
+                self._faults[paths[0]] = _NotCounted(f"{paths[0]}: {error}")
+                return
+            for path in paths:
+                self._commit([step for step in steps if step.path == path])
+            return
+        for step in steps:
+            self._known.put(step.path, step.cursor)
+
+
+class _NotCounted(InputError):
+    """A piece of the file was refused, so its cursor must not pass any later piece."""
+
+
+_FLUSH = Cursor(Position(), 0)
+
+
+def _fits(piece: Piece, batch: Sequence[Piece]) -> bool:
+    alike = piece.format == batch[0].format and piece.whole and batch[0].whole
+    return alike and len(batch) < _BATCH_PIECES and sum(p.size for p in batch) < _BATCH_ROWS
+
+
+def _discard(piece: Piece) -> None:
+    if piece.spooled:
+        piece.file.unlink()
+
+
+def _fault(path: str, error: Exception) -> PriorwatchError:
+    if isinstance(error, InputError):
+        return error
+    if isinstance(error, UnicodeError):
+        return InputError(f"{path}: not text in the configured encoding; correct the setting encoding")
+    if isinstance(error, OSError) and error.errno:
+        return PriorwatchError(f"{path}: {explain(error)}; check its permissions, and the space for temporary files")
+    return InputError(f"{path}: damaged or cut short ({explain(error)}); write it again or remove it")

@@ -1,0 +1,78 @@
+"""Array types, and the small operations that the formulas share."""
+
+from dataclasses import fields, replace
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+Bools = NDArray[np.bool_]
+T = TypeVar("T")
+
+
+def ratio(part: ArrayLike, whole: ArrayLike, empty: float = np.nan) -> Floats:
+    part, whole = np.broadcast_arrays(np.asarray(part, float), np.asarray(whole, float))
+    result = np.full(part.shape, empty, float)
+    np.divide(part, whole, out=result, where=whole != 0)
+    return result
+
+
+def shift(p: ArrayLike, factor: ArrayLike) -> Floats:
+    """The probability whose odds are those of p times `factor`."""
+    p = np.asarray(p, float)
+    return ratio(p * factor, 1 - p + p * factor)
+
+
+def diagonal(square: Floats) -> Floats:
+    return np.diagonal(square, axis1=-2, axis2=-1)
+
+
+def any_along(mask: Bools, axis: int | tuple[int, ...]) -> Bools:
+    """`mask.any(axis)`, which numpy's types take for a possible scalar."""
+    return np.asarray(mask.any(axis))
+
+
+def last_true(mask: Bools) -> Ints:
+    """For each place on the last axis, the index of the latest True at or before it, or -1."""
+    return np.maximum.accumulate(np.where(mask, np.arange(mask.shape[-1]), -1), axis=-1)
+
+
+def latch(turn_on: Bools, turn_off: Bools) -> Bools:
+    """On from each `turn_on` until the next `turn_off`, along the last axis."""
+    return last_true(turn_on) > last_true(turn_off & ~turn_on)
+
+
+def starts(on: Bools) -> Bools:
+    """Where a run of True begins, along the last axis."""
+    return on & np.diff(on, axis=-1, prepend=False)
+
+
+def carry(values: NDArray[Any], mask: Bools) -> NDArray[Any]:
+    """Each value replaced by the latest one where `mask` holds. Before the first, the result is arbitrary."""
+    return np.take_along_axis(values, last_true(mask), axis=-1)
+
+
+def running_sum(values: Floats) -> Floats:
+    """Sums of the first 0, 1, … entries of the last axis, so that a span is a difference."""
+    sums = np.zeros((*values.shape[:-1], values.shape[-1] + 1))
+    np.cumsum(values, axis=-1, out=sums[..., 1:])
+    return sums
+
+
+def sum_into(shape: tuple[int, ...], index: tuple[Ints, ...], values: Floats) -> Floats:
+    places = np.ravel_multi_index(index, shape) if len(values) else np.zeros(0, int)
+    return np.bincount(places, values, int(np.prod(shape))).astype(float).reshape(shape)
+
+
+def take(record: T, index: Any) -> T:
+    """A dataclass of arrays, with each array indexed on its first axis."""
+    values = {field.name: getattr(record, field.name) for field in fields(record)}  # type: ignore[arg-type]
+    arrays = {name: value[index] for name, value in values.items() if isinstance(value, np.ndarray)}
+    return replace(record, **arrays)  # type: ignore[type-var]
+
+
+def concatenate(*records: T) -> T:
+    names = [field.name for field in fields(records[0])]  # type: ignore[arg-type]
+    return type(records[0])(*(np.concatenate([getattr(record, name) for record in records]) for name in names))

@@ -1,0 +1,86 @@
+"""From counts to figures: which labels to believe, the reference, each window's estimates, and drift."""
+
+import numpy as np
+
+from monitor.stats.arrays import Floats, take
+from monitor.stats.counts import Counts
+from monitor.stats.drift import find_drift, memory
+from monitor.stats.estimates import estimate
+from monitor.stats.labels import Labels, weigh_labels
+from monitor.stats.maturity import NO_DELAYS, Delays
+from monitor.stats.policy import Policy
+from monitor.stats.rates import Claim, accuracy_at
+from monitor.stats.reference import Reference, Starts, find_reference
+from monitor.stats.snapshot import Figures, Window
+from monitor.stats.streams import series
+
+
+def assess(
+    counts: Counts, policy: Policy, now: float, delays: Delays = NO_DELAYS, frozen: Starts | None = None
+) -> Figures:
+    dates = (float(counts.bucket[0]), float(counts.bucket[-1])) if len(counts.bucket) else None
+    counts = counts.between(-np.inf, now)
+    labels = weigh_labels(counts, delays, policy, now)
+    frontier = labels.maturity.frontier
+    live = series(labels.trusted, policy.label_mode)
+    reference = find_reference(counts, live, policy, frontier, frozen or {})
+    claim = _claim(policy, reference)
+    lengths = {**policy.windows, **policy.segment_windows}
+    return Figures(
+        classes=counts.classes,
+        segments=counts.segments,
+        positive=counts.rarer_class if policy.positive is None else policy.positive,
+        policy=policy,
+        dates=dates,
+        maturity=labels.maturity,
+        bias=labels.bias,
+        reference=reference,
+        claim=claim,
+        windows=tuple(_window(name, lengths[name], counts, labels, policy, reference, claim, now) for name in lengths),
+        drift=find_drift(live, reference, claim, policy.accuracy_tolerance, frontier, memory(counts.width)),
+    )
+
+
+def _claim(policy: Policy, reference: Reference) -> Claim:
+    """The evaluation, with the reference standing in for whatever it lacks."""
+    evaluation = policy.evaluation
+    if evaluation is None:
+        return Claim(accuracy_at(reference.prevalence, reference.recall), reference.prevalence, reference.recall)
+
+    def everywhere(values: Floats) -> Floats:
+        return np.broadcast_to(values, reference.recall.shape)
+
+    recall = np.where(np.isnan(evaluation.recall), reference.recall[0], evaluation.recall)
+    return Claim(
+        np.full(len(reference.recall), evaluation.accuracy), everywhere(evaluation.prevalence), everywhere(recall)
+    )
+
+
+def _window(
+    name: str,
+    length: float,
+    counts: Counts,
+    labels: Labels,
+    policy: Policy,
+    reference: Reference,
+    claim: Claim,
+    now: float,
+) -> Window:
+    def last(cells: Counts, end: float) -> Counts:
+        cells = cells.between(end - length, end)
+        return cells if policy.since is None else take(cells, cells.bucket >= policy.since)
+
+    outcomes, mature = last(counts, now).tally(), last(labels.mature, labels.maturity.frontier).tally()
+    bias = labels.bias
+    estimates = estimate(
+        mature,
+        policy.label_mode,
+        # A short window may be too small to show a bias that a longer time has shown.
+        distrusted=bias is not None and bias.span >= length,
+        unusable=bias is not None and bias.cause != "uneven",
+    )
+    shown = ((outcomes.rows + mature.rows).sum((1, 2)) > 0) & (name in policy.segment_windows)
+    shown[0] = name in policy.windows
+    live = estimates.rates
+    expected, gap = accuracy_at(live.prevalence, claim.recall), claim.gap(reference.prevalence, live)
+    return Window(name, np.flatnonzero(shown), outcomes, mature, estimates, expected, gap)

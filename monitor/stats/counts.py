@@ -1,0 +1,85 @@
+"""Outcomes counted by bucket, segment, true class and predicted class."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from monitor.stats.arrays import Bools, Floats, Ints, sum_into, take
+
+
+@dataclass(frozen=True)
+class Tally:
+    """Counts added up over time. The axes are [group, actual, predicted]; the last `actual` is unlabelled."""
+
+    rows: Floats
+    #: The sums of the rows' weights, and of their squares. Without weights both equal `rows`.
+    weight: Floats
+    squares: Floats
+
+    @property
+    def labelled(self) -> Floats:
+        return self.rows[..., :-1, :]
+
+    @property
+    def unlabelled(self) -> Floats:
+        return self.rows[..., -1, :]
+
+
+@dataclass(frozen=True)
+class Counts:
+    """One entry for each cell that holds rows, in order of time. Segment 0 holds every row."""
+
+    classes: tuple[str, ...]
+    segments: tuple[str, ...]
+    #: The length of a bucket, and each cell's bucket by its start, in seconds.
+    width: int
+    bucket: Ints
+    segment: Ints
+    #: `len(classes)` stands for unlabelled.
+    actual: Ints
+    predicted: Ints
+    rows: Floats
+    weight: Floats
+    squares: Floats
+
+    def between(self, start: float, end: float) -> "Counts":
+        """The buckets that overlap [start, end)."""
+        first = np.searchsorted(self.bucket, start - self.width, "right")
+        return take(self, slice(first, np.searchsorted(self.bucket, end)))
+
+    def only(self, segment: int) -> "Counts":
+        chosen = take(self, self.segment == segment)
+        return replace(chosen, segments=(self.segments[segment],), segment=np.zeros_like(chosen.segment))
+
+    @property
+    def is_labelled(self) -> Bools:
+        return self.actual < len(self.classes)
+
+    def by_bucket(self) -> tuple[Ints, Ints]:
+        """The starts of the buckets that hold rows, and each cell's index among them."""
+        first = np.diff(self.bucket, prepend=self.bucket[:1] - 1) > 0
+        return self.bucket[first], np.cumsum(first) - 1
+
+    def tally(self) -> Tally:
+        """Grouped by segment."""
+        shape = (len(self.segments), len(self.classes) + 1, len(self.classes))
+        index = (self.segment, self.actual, self.predicted)
+        return Tally(*(sum_into(shape, index, values) for values in (self.rows, self.weight, self.squares)))
+
+    def labelled_as(self, label: int) -> "Counts":
+        """With every unlabelled row given this label."""
+        return replace(self, actual=np.where(self.is_labelled, self.actual, label))
+
+    def over(self, classes: Sequence[str]) -> "Counts":
+        """The same cells under another list of classes, which must hold every class that occurs."""
+        order = np.array([classes.index(name) if name in classes else -1 for name in self.classes] + [len(classes)])
+        return replace(self, classes=tuple(classes), actual=order[self.actual], predicted=order[self.predicted])
+
+    @property
+    def rarer_class(self) -> int | None:
+        """Of two classes, the one that is named less often, as a label or as a prediction."""
+        if len(self.classes) != 2:
+            return None
+        first, second, _ = np.bincount(self.actual, self.weight, 3) + np.bincount(self.predicted, self.weight, 3)
+        return int(second <= first)

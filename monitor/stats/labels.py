@@ -1,0 +1,112 @@
+"""The labels that can be believed: mature ones, from days on which they were given evenly."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from monitor.spelling import DAY
+from monitor.stats.arrays import Floats, take
+from monitor.stats.counts import Counts
+from monitor.stats.coverage import Coverage, never_labelled
+from monitor.stats.maturity import Delays, Maturity, find_maturity
+from monitor.stats.policy import Policy
+from monitor.stats.wording import percent
+
+_LOOK_BACK = 30 * DAY
+
+
+@dataclass(frozen=True)
+class Bias:
+    """Why estimates are withheld."""
+
+    cause: Literal["late", "one_sided", "uneven"]
+    #: The class that is never labelled.
+    label: int = 0
+    #: The share of each predicted class that has a label, and over how long a time.
+    coverage: Floats | None = None
+    span: float = np.inf
+
+    def explain(self, classes: Sequence[str], mode: str, maturity: str | None) -> str:
+        """`mode` and `maturity` are how the reader would write those settings, if there are such."""
+        late = f"set {maturity}" if maturity else "leave out the rows that are too young to have them"
+        remedies = f"If only positives are reported, set {mode}positives_only. If some labels come late, {late}."
+        if self.cause == "late":
+            return (
+                "Labels are still arriving, and the history is too short to learn how long they take, so the "
+                f"estimates are withheld. Set {maturity} to the time within which nearly all labels arrive."
+            )
+        if self.coverage is None:
+            return (
+                f"No row is ever labelled {classes[self.label]}, while other rows stay unlabelled, so every "
+                f"estimate is withheld. {remedies}"
+            )
+        most, least = int(np.nanargmax(self.coverage)), int(np.nanargmin(self.coverage))
+        return (
+            f"{percent(self.coverage[most])} of the rows predicted {classes[most]} have a label, but "
+            f"{percent(self.coverage[least])} of those predicted {classes[least]}, so the estimates that this would "
+            f"bias are withheld. If rows are sampled for review by their prediction alone, set {mode}sampled. {remedies}"
+        )
+
+
+@dataclass(frozen=True)
+class Labels:
+    maturity: Maturity
+    #: The counts behind the estimates, and the part of them that the drift rule may see.
+    mature: Counts
+    trusted: Counts
+    bias: Bias | None
+
+
+def as_declared(mature: Counts, policy: Policy) -> Counts:
+    """Where only positives are reported, a mature row with no label is a negative."""
+    if policy.label_mode != "positives_only" or policy.positive is None:
+        return mature
+    return mature.labelled_as(1 - policy.positive)
+
+
+def weigh_labels(counts: Counts, delays: Delays, policy: Policy, now: float) -> Labels:
+    maturity = find_maturity(counts.only(0), delays, policy.maturity, now)
+    mature = as_declared(counts.between(-np.inf, maturity.frontier), policy)
+    nothing = take(mature, slice(0))
+    overall = mature.only(0)
+    missing = never_labelled((counts.only(0) if maturity.delay is None else overall).tally())
+    if missing is not None and policy.label_mode == "complete":
+        return Labels(maturity, mature, nothing, Bias("one_sided", missing))
+    if maturity.delay is None:
+        return Labels(maturity, mature, nothing, Bias("late") if counts.is_labelled.any() else None)
+    if policy.label_mode == "sampled" or overall.is_labelled.all():
+        return Labels(maturity, mature, mature, None)
+    days, day = np.unique(overall.bucket // DAY, return_inverse=True)
+    uneven_days = days[Coverage.grouped(overall, day, len(days)).uneven]
+    trusted = take(mature, ~np.isin(mature.bucket // DAY, uneven_days)) if len(uneven_days) else mature
+    bias = _recent_bias(overall, maturity.frontier)
+    return Labels(maturity, mature, nothing if bias else trusted, bias)
+
+
+def _recent_bias(overall: Counts, frontier: float) -> Bias | None:
+    """Uneven coverage that lasts up to now, whenever it began."""
+    recent = overall.between(overall.bucket[-1] - _LOOK_BACK, frontier)
+    times, index = recent.by_bucket()
+    since_each = Coverage.grouped(recent, index, len(times)).from_each_on()
+    uneven = np.flatnonzero(since_each.uneven)
+    if not len(uneven):
+        return None
+    # A spell that has ended is left to the guard on each day and on each window.
+    first, last = uneven[0], uneven[-1]
+    after = np.searchsorted(times, times[last] + DAY)
+    if after < len(times) and _spread(since_each, after) < _spread(since_each, last) / 4:
+        return None
+    return Bias("uneven", coverage=since_each.share[first], span=frontier - times[first])
+
+
+def _spread(coverage: Coverage, group: int) -> float:
+    """How far the classes' coverage differs, allowing for chance."""
+    share, rows = coverage.share[group], coverage.rows[group]
+    present = rows > 0
+    if present.sum() < 2:
+        return 1
+    return float(
+        np.ptp(share[present]) + 2 * np.sqrt((share * (1 - share) + 1 / (rows + 1)) / (rows + 1))[present].max()
+    )

@@ -1,0 +1,111 @@
+"""All that is known about one model at one moment. Every output reads only this."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from monitor.spelling import format_time
+from monitor.stats.arrays import Floats, Ints
+from monitor.stats.counts import Tally
+from monitor.stats.drift import Drift
+from monitor.stats.estimates import Estimates
+from monitor.stats.labels import Bias
+from monitor.stats.maturity import Maturity
+from monitor.stats.pipeline import Intake, SourceHealth
+from monitor.stats.policy import Policy
+from monitor.stats.rates import Claim
+from monitor.stats.reference import Reference
+
+VERDICTS = ("learning", "unknown", "steady", "prior_moved", "model_worse", "both")
+
+
+@dataclass(frozen=True)
+class Window:
+    """Arrays cover every segment; `shown` lists those for which this window is configured and has rows."""
+
+    name: str
+    shown: Ints
+    #: Ends now, and includes rows that are not mature.
+    outcomes: Tally
+    #: Ends where the mature rows do.
+    mature: Tally
+    estimates: Estimates
+    expected_accuracy: Floats
+    gap: Floats
+
+
+@dataclass(frozen=True)
+class Figures:
+    """What the counts say."""
+
+    classes: tuple[str, ...]
+    segments: tuple[str, ...]
+    positive: int | None
+    policy: Policy
+    #: The starts of the first and the last bucket with rows, future ones included.
+    dates: tuple[float, float] | None
+    maturity: Maturity
+    bias: Bias | None
+    reference: Reference
+    claim: Claim
+    windows: tuple[Window, ...]
+    drift: Drift
+
+    def longest(self, segment: int) -> Window:
+        """The longest window of the model, or of its segments."""
+        lengths = (self.policy.segment_windows if segment else None) or self.policy.windows
+        name = max(lengths, key=lengths.__getitem__)
+        return next(window for window in self.windows if window.name == name)
+
+
+@dataclass(frozen=True)
+class Alert:
+    name: str
+    segment: str
+    #: The class, for `recall_dropped`.
+    label: str | None
+    description: str
+    start: float
+    #: An alarm from the open bucket is kept until then, whatever the rest of that bucket brings.
+    held_until: float = 0
+    end: float | None = None
+
+    @property
+    def key(self) -> tuple[str, str, str | None]:
+        return self.name, self.segment, self.label
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    model: str
+    time: float
+    #: None, with `error`, if the model's ledger cannot be used.
+    figures: Figures | None
+    #: By segment.
+    verdicts: Mapping[str, str]
+    #: Those that fire, and those that resolved a short while ago.
+    alerts: tuple[Alert, ...] = ()
+    sources: Mapping[str, SourceHealth] = field(default_factory=dict)
+    intake: Intake = field(default_factory=Intake)
+    newest_outcome: float | None = None
+    error: str | None = None
+
+    @property
+    def firing(self) -> list[Alert]:
+        return [alert for alert in self.alerts if alert.end is None]
+
+    @property
+    def notice(self) -> str | None:
+        """Why there is nothing to show, if so."""
+        figures = self.figures
+        if figures is None:
+            return self.error
+        if any(window.outcomes.rows.any() or window.mature.rows.any() for window in figures.windows):
+            return None
+        if figures.dates is None:
+            return "No rows have been counted yet."
+        first, last = (format_time(time)[:10] for time in figures.dates)
+        cause = ", and windows start at since" if (figures.policy.since or 0) > figures.dates[1] else ""
+        return (
+            f"Every window is empty: the data runs from {first} to {last}, it is now {format_time(self.time)[:10]}"
+            f"{cause}. To look at that time, use `priorwatch report FILE` or `priorwatch run --once --at TIME`."
+        )

@@ -1,0 +1,63 @@
+"""The figures for one set of outcomes, as `report` and `project` show them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from monitor.stats.arrays import Floats
+from monitor.stats.rates import Rates, rates, restate, two_class
+
+if TYPE_CHECKING:
+    from monitor.stats.intervals import Interval
+
+
+@dataclass(frozen=True)
+class Summary:
+    classes: tuple[str, ...]
+    positive: int | None
+    rows: float
+    #: [actual, predicted]: the labelled rows as counted, and as weighted to stand for the population.
+    counted: Floats
+    weighted: Floats
+    rates: Rates
+    intervals: "Mapping[str, Interval]" = field(default_factory=dict)
+    #: Why some figures are missing.
+    withheld: str | None = None
+
+    def at(self, prevalence: float, rows: float) -> "Summary":
+        """The same model where the positive class has this prevalence. The others keep their proportions."""
+        others = np.where(np.arange(len(self.classes)) == self.positive, 0, self.weighted.sum(1))
+        mix = others / others.sum() * (1 - prevalence)
+        mix[self.positive] = prevalence
+        confusion = restate(self.weighted, mix, rows)
+        return Summary(self.classes, self.positive, rows, confusion, confusion, rates(confusion))
+
+    def queue(self, per: float) -> dict[str, float] | None:
+        """What reviewing every flagged row would mean, for each `per` outcomes."""
+        if self.positive is None or not self.weighted.sum() > 0:
+            return None
+        scaled = self.weighted * per / self.weighted.sum()
+        caught, flagged = scaled[self.positive, self.positive], scaled[:, self.positive].sum()
+        missed = scaled[self.positive].sum() - caught
+        return {"caught": caught, "missed": missed, "false_alarms": flagged - caught, "queue": flagged}
+
+
+@dataclass(frozen=True)
+class Report:
+    overall: Summary
+    per: float
+    rejected: int = 0
+    projected: Summary | None = None
+    segments: Mapping[str, Summary] = field(default_factory=dict)
+
+
+def projection(recall: float, specificity: float, prevalence: float, rows: float) -> Summary:
+    confusion = two_class(recall, specificity)
+    return Summary(("positive", "negative"), 0, 2, confusion, confusion, rates(confusion)).at(prevalence, rows)
+
+
+def plain(value: float) -> float | None:
+    """For JSON: None if undefined, and without the last digits' float noise."""
+    return None if np.isnan(value) else float(f"{value:.14g}")

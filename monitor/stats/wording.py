@@ -1,0 +1,32 @@
+"""Figures as people read them."""
+
+import math
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
+
+PER = 100_000
+
+
+def percent(share: float, decimals: int = 2) -> str:
+    """Enough digits to tell 0.3% from 0.31%, and 99.97% from 100%."""
+    if math.isnan(share):
+        return "unknown"
+    distance = min(abs(share), abs(1 - share))
+    if distance > 1e-12:
+        decimals = min(8, max(decimals, math.ceil(-math.log10(distance))))
+    return f"{share * 100:.{decimals}f}".rstrip("0").rstrip(".") + "%"
+
+
+def amount(rows: float) -> str:
+    return f"{rows:,.0f}" if abs(rows) >= 10 else f"{rows:.2g}"
+
+
+def when(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%d %H:%M UTC")
+
+
+def mix(classes: Sequence[str], shares: Iterable[float], positive: int | None) -> str:
+    """The positive class's share, or else the largest shares."""
+    named = list(zip(classes, shares, strict=True))
+    shown = [named[positive]] if positive is not None and len(named) == 2 else sorted(named, key=lambda n: -n[1])
+    return ", ".join(f"{percent(share)} {name}" for name, share in shown[:6]) + (", …" if len(shown) > 6 else "")
