@@ -56,8 +56,9 @@ def _settings(model: Model, policy: Policy) -> str:
     sentence = f"Classes {listed(model.classes)}{positive}; buckets of {format_duration(model.bucket)}; "
     if (evaluation := policy.evaluation) is None:
         return sentence + "no evaluation, so the reference stands in."
+    measured_at = mix(model.classes, evaluation.prevalence, policy.positive)
     return sentence + (
-        f"reported accuracy {percent(evaluation.accuracy)} at {mix(model.classes, evaluation.prevalence, policy.positive)}, "
+        f"reported accuracy {percent(evaluation.accuracy)} at {measured_at}, "
         f"where the majority baseline is {percent(evaluation.prevalence.max())}."
     )
 
@@ -104,14 +105,15 @@ class _Sample:
             raise InputError(f"every row is rejected. {' Also '.join(f'{example}.' for example in examples[:3])}")
         extent = f"{'the first ' if self.rows >= _SAMPLE_ROWS else ''}{self.rows:,} rows"
         files = f"{len(self._files):,} file{'s' * (len(self._files) != 1)}"
-        yield f"{self._source.capitalize()}: read {extent} in {files} at {self._rules.source.path}; {rejected:,} rejected."
+        place = f"{files} at {self._rules.source.path}"
+        yield f"{self._source.capitalize()}: read {extent} in {place}; {rejected:,} rejected."
         if self._files:
             used = (
                 name if name == found else f"{name} from {found}" for name, found in self._ledger.columns_used.items()
             )
             yield f"Columns used: {listed(used)}."
         for found in self._rejections[:10]:
-            yield f"Warning: {found.rows:,} × {found.reason}, such as {found.examples[0]}"
+            yield f"Warning: {found.rows:,} × {found.reason}, such as {found.examples[0]}."
 
 
 def _contents(counts: Counts, model: Model) -> Iterator[str]:
@@ -122,8 +124,8 @@ def _contents(counts: Counts, model: Model) -> Iterator[str]:
         f"{amount(rows)} {name}" for name, rows in zip(counts.classes, tally.labelled[0].sum(1), strict=True)
     )
     yield (
-        f"From {when(counts.bucket[0])} to {when(counts.bucket[-1] + counts.width)}: {amount(tally.rows.sum())} outcomes, "
-        f"labelled {labels}; {amount(tally.unlabelled.sum())} unlabelled."
+        f"From {when(counts.bucket[0])} to {when(counts.bucket[-1] + counts.width)}: "
+        f"{amount(tally.rows.sum())} outcomes, labelled {labels}; {amount(tally.unlabelled.sum())} unlabelled."
     )
     if not tally.labelled.any():
         yield "Warning: no row has a label. Name the column under columns.actual, or add labels.source."

@@ -1,5 +1,6 @@
 """The commands. Each imports what it needs when it runs, so that `--help` and `project` start quickly."""
 
+import gc
 import os
 import sys
 from typing import Annotated
@@ -34,6 +35,8 @@ def _root(
 def main() -> None:
     # The matrices are small, and idle BLAS threads spin on the cores that DuckDB needs.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports make many objects and no garbage; at the usual threshold, collecting them takes a fifth of the start.
+    gc.set_threshold(100_000)
     # A class name that the terminal's encoding lacks is no reason to fail.
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:

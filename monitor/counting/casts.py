@@ -74,12 +74,9 @@ class Column:
     def key(self) -> str:
         """A stable digest of an id, the same for 7, 7.0 and " 7"; NULL for a blank one."""
         text = self.text
-        tidied = f"regexp_replace({self.trimmed}, '^(-?[0-9]+)\\.0+$', '\\1')"
+        tidied = f"regexp_replace(trim({text}), '^(-?[0-9]+)\\.0+$', '\\1')"
         # Trimming every id would cost as much as hashing it, so the usual ones go straight through.
-        usual = (
-            f"strlen({text}) > 4 AND ascii({text}) BETWEEN 33 AND 126 AND NOT contains({text}, '.') "
-            f"AND NOT (suffix({text}, ' ') OR suffix({text}, '\t') OR suffix({text}, '\u00a0'))"
-        )
+        usual = f"strlen({text}) > 4 AND {text} > '!' AND NOT contains({text}, '.') AND NOT contains({text}, ' ')"
         return f"CASE WHEN {usual} THEN md5_number({text}) WHEN NOT {self.blank} THEN md5_number({tidied}) END"
 
     def lookup(self, codes: dict[str, int]) -> str:

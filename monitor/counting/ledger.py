@@ -84,6 +84,7 @@ class Ledger:
         added = [name for name in segments if name not in stored]
         for slot in range(len(stored), len(stored) + len(added)):
             self.db.execute(f"ALTER TABLE outcomes ADD COLUMN s{slot} INTEGER")
+        schema.widen(self.db)
         self.note(classes=list(classes), segments=stored + added, bucket=bucket)
         self.classes = Classes(classes)
         self._cursors.clear()
@@ -146,7 +147,7 @@ class Ledger:
         # A label has been waiting since its date, but it can only be counted once it has arrived.
         since = f"least(arrived, labelled_at // {MICROS})"
         [(orphans,)] = self.db.execute(f"""
-            SELECT count(*) FROM outcomes WHERE predicted IS NULL AND actual IS NOT NULL
+            SELECT count(*) FROM stored WHERE predicted IS NULL AND actual IS NOT NULL
                 AND {since} < {until} AND ({since} >= {checked["until"]} OR arrived > {checked["at"]})
         """).fetchall()
         with self._transaction():

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from duckdb import DuckDBPyConnection
 
 from monitor.batch import Part
+from monitor.counting.schema import widen
 from monitor.counting.vocabulary import ALL
 from monitor.spelling import DAY, HOUR
 
@@ -38,12 +39,15 @@ class Merge:
                 {self.now}::BIGINT AS arrived, NULL::BIGINT AS waited
             FROM staged WHERE reason IS NULL {self._unless("repeated", "key")} {self._unless("refused", "seq")}
         """)
+        needed = [name for name, *_ in self.db.execute("DESCRIBE typed").fetchall()]
+        needed += ["waited"] * self._has("repeated") + ["edition"] * self._has("editions")
+        columns = ", ".join(widen(self.db, needed))
         if self._has("displaced"):
             self._tally("displaced", -1)
             self.db.execute("DELETE FROM outcomes WHERE rowid IN (SELECT place FROM displaced)")
         for rows in ("fresh", "merged") if self._has("repeated") else ("fresh",):
             self._tally(rows, +1)
-            self.db.execute(f"INSERT INTO outcomes BY NAME FROM {rows}")
+            self.db.execute(f"INSERT INTO outcomes SELECT {columns} FROM {rows}")
 
     def _has(self, table: str) -> bool:
         return bool(self.db.execute(f"SELECT 1 FROM {table} LIMIT 1").fetchall())
@@ -55,14 +59,14 @@ class Merge:
         """The stored rows that this batch supersedes: by id, or as an earlier edition of their file."""
         # There is no index: one scan costs less than keeping an index of every id.
         self.db.execute("""
-            CREATE OR REPLACE TEMP TABLE displaced AS SELECT rowid AS place, * FROM outcomes LIMIT 0;
+            CREATE OR REPLACE TEMP TABLE displaced AS FROM stored LIMIT 0;
             CREATE OR REPLACE TEMP TABLE refused (seq BIGINT, reason VARCHAR);
             CREATE OR REPLACE TEMP TABLE known AS
             SELECT rowid AS place FROM outcomes SEMI JOIN staged USING (key)
         """)
         if self._has("known"):
             self.db.execute("""
-                INSERT INTO displaced SELECT rowid, * FROM outcomes WHERE rowid IN (SELECT place FROM known)
+                INSERT INTO displaced FROM stored WHERE place IN (SELECT place FROM known)
             """)
         if self.purged:
             self.db.execute(f"""
@@ -100,11 +104,11 @@ class Merge:
         """)
         if rewrites := [edition for edition, (family, _, _) in touched.items() if family != edition]:
             self.db.execute(f"""
-                INSERT INTO displaced SELECT rowid, * FROM outcomes
+                INSERT INTO displaced FROM stored
                 WHERE NOT {self._in_purged_span} AND EXISTS (
                     FROM editions new JOIN editions old ON old.family = new.family AND old.edition < new.edition
-                    WHERE new.edition IN {rewrites} AND old.edition = outcomes.edition
-                        AND outcomes.ts BETWEEN new.earliest AND new.latest)
+                    WHERE new.edition IN {rewrites} AND old.edition = stored.edition
+                        AND stored.ts BETWEEN new.earliest AND new.latest)
             """)
 
     def _resolve_repeats(self) -> None:
@@ -164,13 +168,14 @@ class Merge:
 
 def tally_query(rows: str, bucket: int, slots: Sequence[str], sign: int) -> str:
     """The rows, added up by everything that `counts` and `delays` tell apart."""
+    n, weight = "coalesce(n, 1)::DOUBLE", "coalesce(weight, 1)"
     delay = f"coalesce((labelled_at - ts) // {MICROS}, waited, 0)"
     return f"""
         SELECT ts // {bucket * MICROS} * {bucket} AS bucket, actual, predicted, {"".join(f"{s}, " for s in slots)}
             labelled_at IS NOT NULL AS dated,
             CASE WHEN {delay} > 1 THEN ceil(8 * log2({delay}))::SMALLINT ELSE 0 END AS delay_bin,
-            {sign} * sum(n::DOUBLE) AS n, {sign} * sum(n * coalesce(weight, 1)) AS weight,
-            {sign} * sum(n * coalesce(weight * weight, 1)) AS squares
+            {sign} * sum({n}) AS n, {sign} * sum({n} * {weight}) AS weight,
+            {sign} * sum({n} * {weight} * {weight}) AS squares
         FROM {rows} WHERE predicted IS NOT NULL AND weight IS DISTINCT FROM 0 GROUP BY ALL
     """
 

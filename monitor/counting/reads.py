@@ -24,7 +24,7 @@ def read_counts(ledger: Ledger, classes: Sequence[str], segments: Sequence[str],
     cells = "FROM counts"
     if now is not None:
         open_bucket = int(now) - int(now) % bucket
-        early = f"(FROM outcomes WHERE ts > {int(now * MICROS)} AND ts < {(open_bucket + bucket) * MICROS})"
+        early = f"(FROM stored WHERE ts > {int(now * MICROS)} AND ts < {(open_bucket + bucket) * MICROS})"
         correction = cells_query(f"({tally_query(early, bucket, ledger.slots, -1)})", ledger.slots)
         cells = f"FROM counts UNION ALL {correction}"
     listed = dict(

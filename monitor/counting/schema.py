@@ -1,8 +1,10 @@
 """The ledger's file: its tables, its format version, and the settings that give its rows their meaning."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
+
+from duckdb import DuckDBPyConnection
 
 from monitor.config.model import Model
 from monitor.errors import InputError
@@ -15,20 +17,9 @@ TABLES = """
     CREATE TABLE notes (name VARCHAR, value VARCHAR);
     CREATE TABLE cursors (source VARCHAR, key VARCHAR, value VARCHAR);
 
-    -- One row for each id. With no prediction, it is a label that waits for one. With no key, it is known
-    -- by its file's edition. `waited` is how long we saw it go unlabelled. Segments add columns s0, s1, ...
+    -- One row for each id. With no prediction, it is a label that waits for one. See also OPTIONAL.
     CREATE TABLE outcomes (
-        -- Naming the compression saves trying each kind on every column, which costs a third of a load.
-        key UHUGEINT USING COMPRESSION uncompressed,
-        edition BIGINT USING COMPRESSION rle,
-        ts BIGINT USING COMPRESSION bitpacking,
-        predicted SMALLINT USING COMPRESSION bitpacking,
-        actual SMALLINT USING COMPRESSION bitpacking,
-        labelled_at BIGINT USING COMPRESSION bitpacking,
-        waited BIGINT USING COMPRESSION bitpacking,
-        score DOUBLE USING COMPRESSION uncompressed,
-        n BIGINT USING COMPRESSION bitpacking,
-        weight DOUBLE USING COMPRESSION rle,
+        key UHUGEINT USING COMPRESSION uncompressed, ts BIGINT, predicted SMALLINT, actual SMALLINT,
         arrived BIGINT USING COMPRESSION rle);
     CREATE TABLE editions (edition BIGINT, family BIGINT, earliest BIGINT, latest BIGINT);
     CREATE TABLE segments (id INTEGER, name VARCHAR, value VARCHAR, seen DOUBLE, listed BOOLEAN);
@@ -42,12 +33,30 @@ TABLES = """
     CREATE TABLE intake (hour BIGINT, reason VARCHAR, n BIGINT);
 """
 
+#: Columns that `outcomes` gains when a row first needs them, since even an empty column slows a load.
+#: A row with no key is known by its file's `edition`. `waited` is how long we saw a row go unlabelled.
+#: Each segment column adds one more: s0, s1, ...
+OPTIONAL = dict.fromkeys(("edition", "labelled_at", "waited", "n"), "BIGINT")
+OPTIONAL |= dict.fromkeys(("score", "weight"), "DOUBLE")
+
 SUMS = {
     "counts": """SELECT bucket, segment, actual, predicted, sum(n) AS n, sum(weight) AS weight,
         sum(squares) AS squares FROM counts GROUP BY ALL HAVING sum(n) <> 0""",
     "delays": "SELECT day, actual, predicted, dated, bin, sum(n) AS n FROM delays GROUP BY ALL HAVING sum(n) <> 0",
     "intake": "SELECT hour, reason, sum(n) AS n FROM intake GROUP BY ALL",
 }
+
+
+def widen(db: DuckDBPyConnection, needed: Iterable[str] = ()) -> list[str]:
+    """Add the optional columns that are needed. Returns the table's columns; the view `stored` has them all."""
+    columns = [name for name, *_ in db.execute("DESCRIBE outcomes").fetchall()]
+    for name in needed:
+        if name in OPTIONAL and name not in columns:
+            db.execute(f"ALTER TABLE outcomes ADD COLUMN {name} {OPTIONAL[name]}")
+            columns.append(name)
+    absent = "".join(f", NULL::{kind} AS {name}" for name, kind in OPTIONAL.items() if name not in columns)
+    db.execute(f"CREATE OR REPLACE TEMP VIEW stored AS SELECT rowid AS place, *{absent} FROM outcomes")
+    return columns
 
 
 def meaning(model: Model) -> dict[str, Any]:

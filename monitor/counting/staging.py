@@ -26,6 +26,7 @@ REASONS = {
     "purged": ("timestamp", "lies in a span whose rows were purged, so it may be a repeat; raise retention"),
     "id_conflict": ("id", "is known with another timestamp or prediction; make ids unique across files"),
 }
+_REASON = f"ENUM({', '.join(map(literal, REASONS))})"
 
 
 @dataclass(frozen=True)
@@ -83,34 +84,40 @@ def stage(
         if name in rules.segments:
             segment = SegmentColumn(name, find(name) or Column("NULL"), rules.max_segments, rules.idle_after)
             values[f"s{slot}"] = segment.code(db, kept, values.get("ts", "0"), now)
-    # Fields that the source lacks are constants of the view, so they take no room in the table.
-    absent = dict.fromkeys(("key", "ts", "predicted", "actual", "labelled_at", "score", "n", "weight"), "NULL")
-    absent |= {f"s{slot}": "NULL" for slot in range(len(slots))}
-    if rules.role != "labels":
-        absent |= {"ts": "0", "n": "1"}
-    dated = Column.plausible("ts")
-    tidied = {
-        "ts": f"CASE WHEN {dated} THEN ts ELSE 0 END",
-        "actual": f"nullif(actual, {BLANK})",
-        "labelled_at": f"CASE WHEN actual >= 0 AND {Column.plausible('labelled_at')} THEN labelled_at END",
-        "weight": "CASE WHEN weight >= 0 THEN weight END",
-    }
-    shown = absent | {name: tidied.get(name, name) for name in values}
-    reason = " ".join(f"WHEN {condition} THEN '{reason}'" for reason, condition in faults.items())
-    db.execute(f"""
-        CREATE OR REPLACE TEMP TABLE typed AS
-        SELECT {_SEQ} AS seq, {", ".join(f'{sql} AS "(as {name})"' for name, sql in values.items())}
-        FROM raw WHERE {kept};
-        CREATE OR REPLACE TEMP VIEW staged AS
-        SELECT seq, CASE {reason} END AS reason,
-            {", ".join(f"({sql})::{_TYPES.get(name, 'INTEGER')} AS {name}" for name, sql in shown.items())}
-        FROM typed AS typed(seq, {", ".join(values)})
-    """)
+    _create_staged(db, values, faults, kept, slots, is_prediction=rules.role != "labels")
     return Staged(batch, raw.first_rows, fields, classes, raw.rejections)
 
 
-_TYPES = {"key": "UHUGEINT", "score": "DOUBLE", "weight": "DOUBLE"}
+_TYPES = {"key": "UHUGEINT", "predicted": "SMALLINT", "actual": "SMALLINT", "score": "DOUBLE", "weight": "DOUBLE"}
 _TYPES |= dict.fromkeys(("ts", "labelled_at", "n"), "BIGINT")
+#: What is stored of a value, once it has passed the checks.
+_STORED = {
+    "ts": f"CASE WHEN {Column.plausible('ts')} THEN ts ELSE 0 END",
+    "actual": f"nullif(actual, {BLANK})",
+    "labelled_at": f"CASE WHEN actual >= 0 AND {Column.plausible('labelled_at')} THEN labelled_at END",
+    "weight": "CASE WHEN weight >= 0 THEN weight END",
+}
+
+
+def _create_staged(
+    db: DuckDBPyConnection,
+    values: Mapping[str, str],
+    faults: Mapping[str, str],
+    kept: str,
+    slots: Sequence[str],
+    is_prediction: bool,
+) -> None:
+    types = _TYPES | {f"s{slot}": "INTEGER" for slot in range(len(slots))}
+    stored = ", ".join(f"({_STORED.get(name, name)})::{types[name]} AS {name}" for name in values)
+    cases = " ".join(f"WHEN {condition} THEN '{reason}'::{_REASON}" for reason, condition in faults.items())
+    # Fields that the source lacks are constants of the view, so they take no room in the table.
+    defaults = {"ts": "0"} if is_prediction else {}
+    absent = "".join(f", {defaults.get(name, 'NULL')}::{types[name]} AS {name}" for name in types if name not in values)
+    db.execute(f"""
+        CREATE OR REPLACE TEMP TABLE typed AS SELECT seq, CASE {cases} END AS reason, {stored}
+        FROM (SELECT {_SEQ}, {", ".join(values.values())} FROM raw WHERE {kept}) AS cast_row(seq, {", ".join(values)});
+        CREATE OR REPLACE TEMP VIEW staged AS SELECT *{absent} FROM typed
+    """)
 
 
 def _kept(db: DuckDBPyConnection, rules: RowRules, filters: Mapping[str, Column | None]) -> str:

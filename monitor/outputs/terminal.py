@@ -69,8 +69,8 @@ def _summary(summary: Summary, per: float) -> Iterator[list[str]]:
     if (queue := summary.queue(per)) and summary.positive is not None:
         precision = rates.precision[summary.positive]
         yield paragraph(
-            f"Review queue for {classes[summary.positive]} per {amount(per)}: {amount(queue['queue'])} flagged, of which "
-            f"{amount(queue['caught'])} caught and {amount(queue['false_alarms'])} false alarms"
+            f"Review queue for {classes[summary.positive]} per {amount(per)}: {amount(queue['queue'])} flagged, "
+            f"of which {amount(queue['caught'])} caught and {amount(queue['false_alarms'])} false alarms"
             f"{'' if np.isnan(precision) else f' (precision {precision:.3g})'}; {amount(queue['missed'])} missed."
         )
 
@@ -92,8 +92,9 @@ def _remarks(summary: Summary) -> Iterator[str]:
         )
     if rates.accuracy <= rates.majority_baseline + 1e-12:
         yield (
-            f"The model does not beat the majority baseline: always guessing {summary.classes[rates.prevalence.argmax()]} "
-            "is at least as accurate. Judge it by recall and precision instead."
+            f"The model does not beat the majority baseline: always guessing "
+            f"{summary.classes[rates.prevalence.argmax()]} is at least as accurate. "
+            "Judge it by recall and precision instead."
         )
 
 

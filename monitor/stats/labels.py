@@ -46,7 +46,8 @@ class Bias:
         return (
             f"{percent(self.coverage[most])} of the rows predicted {classes[most]} have a label, but "
             f"{percent(self.coverage[least])} of those predicted {classes[least]}, so the estimates that this would "
-            f"bias are withheld. If rows are sampled for review by their prediction alone, set {mode}sampled. {remedies}"
+            f"bias are withheld. If rows are sampled for review by their prediction alone, set {mode}sampled. "
+            + remedies
         )
 
 

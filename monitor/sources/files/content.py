@@ -20,7 +20,7 @@ from monitor.sources.files.formats import Csv, JsonLines, Parquet, Piece
 from monitor.spelling import match_column
 
 _CHUNK = 16 << 20
-_PARQUET_ROWS = 16 * 122_880
+_PARQUET_ROWS = 22 * 122_880
 _BOM = "\ufeff".encode()
 
 
