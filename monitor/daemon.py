@@ -160,6 +160,8 @@ class Daemon(ExitStack):
         with suppress(Stopped):
             if stored := cycle.resume():
                 self.board.pin(stored, cycle.model.alerts.extra_labels, None)
+                if stored.alerts:
+                    self._push()
             changed = self._run(cycle)
             # A reload that came during this pass must not wait a whole interval.
             while cycle.is_outdated:
