@@ -15,7 +15,7 @@ from monitor.counting.reads import read_counts
 from monitor.counting.rules import RowRules
 from monitor.errors import InputError, PriorwatchError
 from monitor.sources import open_source
-from monitor.spelling import canonical, index_of, listed, quoted, tidy, usual_positive
+from monitor.spelling import DAY, canonical, index_of, listed, quoted, tidy, usual_positive
 from monitor.stats.arrays import take
 from monitor.stats.counts import Counts
 from monitor.stats.coverage import Coverage, never_labelled
@@ -72,7 +72,7 @@ class Question:
 
 def report(rules: RowRules, question: Question) -> Report:
     place = str(rules.source.path)
-    counts, rejections = count_file(rules, question.classes, 86400 * 365)
+    counts, rejections = count_file(rules, question.classes, DAY)
     counts, positive = _settle_classes(counts, question, place)
     if question.mode == "positives_only":
         assert positive is not None

@@ -43,14 +43,16 @@ class Staged:
     def describe(self, db: DuckDBPyConnection, refused: str) -> list[Rejections]:
         """Count and locate the rows of the query `refused`, which gives `seq` and `reason`."""
         found = [rejections for rejections in self.unparsed if rejections.rows]
-        groups = db.execute(f"SELECT reason, count(*), min(seq, {EXAMPLES}) FROM ({refused}) GROUP BY 1 ORDER BY 1")
+        groups = db.execute(f"SELECT reason, count(*), min(seq, 1000) FROM ({refused}) GROUP BY 1 ORDER BY 1")
         for reason, rows, first in groups.fetchall():
             name, complaint = REASONS[reason]
             complaint = complaint.format(classes=listed(self.classes.names))
             column = self.fields[name]
             values = db.execute(f"""
                 SELECT {PART}, {ROW}, {column.text} FROM raw
-                WHERE {ROW} IN {[seq & 0xFFFFFFFFFF for seq in first]} AND {_SEQ} IN {first} ORDER BY 1, 2
+                WHERE {ROW} IN {[seq & 0xFFFFFFFFFF for seq in first]} AND {_SEQ} IN {first}
+                -- Different values tell more than one value five times.
+                ORDER BY row_number() OVER (PARTITION BY {column.text} ORDER BY {_SEQ}), 1, 2 LIMIT {EXAMPLES}
             """).fetchall()
             parts = self.batch.parts
             examples = [

@@ -5,7 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from monitor.stats.arrays import Bools, Floats, Ints, sum_into, take
+from monitor.spelling import DAY
+from monitor.stats.arrays import Bools, Floats, Ints, ratio, sum_into, take
+
+_POOLED_ROWS = 24
 
 
 @dataclass(frozen=True)
@@ -16,6 +19,8 @@ class Tally:
     #: The sums of the rows' weights, and of their squares. Without weights both equal `rows`.
     weight: Floats
     squares: Floats
+    #: [group, predicted]: the labels that each class would have, had each day's been spread evenly.
+    evenly: Floats
 
     @property
     def labelled(self) -> Floats:
@@ -65,7 +70,21 @@ class Counts:
         """Grouped by segment."""
         shape = (len(self.segments), len(self.classes) + 1, len(self.classes))
         index = (self.segment, self.actual, self.predicted)
-        return Tally(*(sum_into(shape, index, values) for values in (self.rows, self.weight, self.squares)))
+        rows, weight, squares, evenly = (
+            sum_into(shape, index, values) for values in (self.rows, self.weight, self.squares, self.evenly())
+        )
+        return Tally(rows, weight, squares, evenly.sum(1))
+
+    def evenly(self) -> Floats:
+        """The labels that each cell would have at its segment's coverage that day. Thin days are pooled."""
+        if self.is_labelled.all():
+            return self.rows
+        _, day = np.unique(self.bucket // DAY, return_inverse=True)
+        per_day = np.bincount(day, self.rows * (self.segment == 0))
+        _, pool = np.unique((np.cumsum(per_day) - per_day) // _POOLED_ROWS, return_inverse=True)
+        group = pool[day] * len(self.segments) + self.segment
+        coverage = ratio(np.bincount(group, self.rows * self.is_labelled), np.bincount(group, self.rows))
+        return self.rows * coverage[group]
 
     def labelled_as(self, label: int) -> "Counts":
         """With every unlabelled row given this label."""

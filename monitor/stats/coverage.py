@@ -34,22 +34,24 @@ class Coverage:
     #: The labelled rows that were predicted rightly, and the weight of all labelled rows.
     hits: Floats
     weight: Floats
+    #: The labels that it would have, had each day's been spread evenly.
+    evenly: Floats
 
     @staticmethod
     def of(tally: Tally) -> "Coverage":
-        labelled = tally.labelled
-        return Coverage(tally.rows.sum(-2), labelled.sum(-2), diagonal(labelled), tally.weight[..., :-1, :].sum(-2))
+        labelled, weight = tally.labelled, tally.weight[..., :-1, :]
+        return Coverage(tally.rows.sum(-2), labelled.sum(-2), diagonal(labelled), weight.sum(-2), tally.evenly)
 
     @staticmethod
     def grouped(counts: Counts, group: Ints, groups: int) -> "Coverage":
         """`group` gives each cell's group."""
         labelled, hit = counts.is_labelled, counts.actual == counts.predicted
-        sums = (counts.rows, counts.rows * labelled, counts.rows * hit, counts.weight * labelled)
+        sums = (counts.rows, counts.rows * labelled, counts.rows * hit, counts.weight * labelled, counts.evenly())
         return Coverage(*(sum_into((groups, len(counts.classes)), (group, counts.predicted), s) for s in sums))
 
     def from_each_on(self) -> "Coverage":
         """Each group added to all that follow it."""
-        return Coverage(*(np.cumsum(a[::-1], 0)[::-1] for a in (self.rows, self.labelled, self.hits, self.weight)))
+        return Coverage(*(np.cumsum(a[::-1], 0)[::-1] for a in vars(self).values()))
 
     @property
     def share(self) -> Floats:
@@ -63,13 +65,16 @@ class Coverage:
     @property
     def uneven(self) -> Bools:
         """For each group, whether coverage differs by predicted class, materially and beyond chance."""
-        rows, labelled = self.rows, np.where(self.reweighted, self.rows, self.labelled)
+        rows, labelled = self.rows, self.labelled
         other_rows, other_labelled = (a.sum(-1, keepdims=True) - a for a in (rows, labelled))
-        own, others = ratio(labelled, rows), ratio(other_labelled, other_rows)
+        # Against the other classes on the same days: an outage hits all alike, whatever was predicted during it.
+        shortfall = (self.evenly - labelled) * ratio(rows + other_rows, other_rows, 0)
+        due = labelled + shortfall
         # Rare positives that lack their label dent the flagged rows' coverage only a little.
-        shortfall = rows * others - labelled
-        material = (own > others * _UNEVEN) | (others > own * _UNEVEN) | (shortfall > _HIDDEN * (self.hits + shortfall))
-        return any_along(material & (evidence(labelled, rows, other_labelled, other_rows) > _SURE), -1)
+        hiding = shortfall > _HIDDEN * (self.hits + shortfall)
+        material = (labelled > due * _UNEVEN) | (due > labelled * _UNEVEN) | hiding
+        sure = evidence(labelled, rows, other_labelled, other_rows) > _SURE
+        return any_along(material & sure, -1) & ~any_along(self.reweighted & (labelled < rows), -1)
 
     @property
     def reviewed(self) -> Bools:

@@ -99,6 +99,11 @@ def _recent_bias(overall: Counts, frontier: float) -> Bias | None:
     after = np.searchsorted(times, times[last] + DAY)
     if after < len(times) and _spread(since_each, after) < _spread(since_each, last) / 4:
         return None
+    shortfall, rows = since_each.evenly - since_each.labelled, since_each.rows.sum(1)
+    lately = (rows >= rows[first] / 4).sum() - 1
+    label = shortfall[first].argmax()
+    if shortfall[lately, label] / rows[lately] < shortfall[first, label] / rows[first] / 4:
+        return None
     return Bias("uneven", coverage=since_each.share[first], span=frontier - times[first])
 
 

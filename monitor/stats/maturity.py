@@ -112,12 +112,19 @@ def _pending_buckets(missing: Floats, rows: Floats, day: Ints, rarest: float) ->
         # An outage in the past is a hole, not a slope: its excess is not among the youngest.
         half = np.arange(len(excess)) // 2
         sloped = x[half] - n[half] * ratio(x[-1] - x[:-1], n[-1] - n[:-1]) >= excess * ratio(n[half], n[:-1], 0) / 2
-        strength = (evidence(x[:-1], n[:-1], x[-1] - x[:-1], n[-1] - n[:-1]) / dispersion * (material & sloped)).max(1)
-        if strength.max() < needed:
+        strength = evidence(x[:-1], n[:-1], x[-1] - x[:-1], n[-1] - n[:-1]) / dispersion * (material & sloped)
+        last, label = np.unravel_index(strength.argmax(), strength.shape)
+        if strength.max() < needed or _is_hole(x[: last + 1, label], n[: last + 1, label]):
             break
         # Once labels are known to be late, their tail needs less proof.
-        start, needed = start + int(strength.argmax()) + 1, 6.0
+        start, needed = start + int(last) + 1, 6.0
     return start
+
+
+def _is_hole(missing: Floats, rows: Floats) -> bool:
+    """Whether the very youngest buckets surely lack fewer labels than the rest. The arrays are running sums."""
+    x, n, rest_x, rest_n = missing[:-1], rows[:-1], missing[-1] - missing[:-1], rows[-1] - rows[:-1]
+    return bool(((x * rest_n < rest_x * n / 4) & (evidence(x, n, rest_x, rest_n) > 6)).any())
 
 
 def _dispersion(missing: Floats, rows: Floats, day: Ints) -> Floats:
@@ -126,4 +133,6 @@ def _dispersion(missing: Floats, rows: Floats, day: Ints) -> Floats:
     x, n = (np.add.reduceat(a, days)[len(days) // 2 :] for a in (missing, rows))
     if len(x) < 6:
         return np.ones(rows.shape[1])
-    return np.asarray(evidence(x[1:], n[1:], x[:-1], n[:-1]).mean(0)).clip(min=1)
+    share, pairs = ratio(x.sum(0), n.sum(0), 0), n[1:] + n[:-1]
+    step = ratio((x[1:] * n[:-1] - x[:-1] * n[1:]) ** 2, n[1:] * n[:-1] * pairs, 0).sum(0)
+    return ratio(step, share * (1 - share) * (n[1:] * n[:-1] > 0).sum(0), 1).clip(min=1)
