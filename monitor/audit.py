@@ -17,6 +17,7 @@ from monitor.errors import InputError, PriorwatchError
 from monitor.sources import open_source
 from monitor.spelling import DAY, canonical, index_of, listed, quoted, tidy, usual_positive
 from monitor.stats.arrays import take
+from monitor.stats.audits import plan_audit
 from monitor.stats.counts import Counts
 from monitor.stats.coverage import Coverage, never_labelled
 from monitor.stats.estimates import LabelMode, estimate
@@ -81,6 +82,8 @@ def report(rules: RowRules, question: Question) -> Report:
     missing = never_labelled(tally) if question.mode == "complete" else None
     estimates = estimate(tally, question.mode, unusable=missing is not None)
 
+    selective = question.mode == "sampled" or (estimates.withheld[0] and missing is None)
+
     def summary(segment: int) -> Summary:
         bias = (
             Bias("one_sided", missing) if missing is not None else Bias("uneven", coverage=Coverage.of(tally).share[0])
@@ -97,6 +100,7 @@ def report(rules: RowRules, question: Question) -> Report:
             take(estimates.rates, segment),
             {name: Interval(lower[segment], upper[segment]) for name, (lower, upper) in estimates.intervals.items()},
             reason if estimates.withheld[segment] else None,
+            plan_audit(tally.rows[0], positive) if selective and not segment else None,
         )
 
     overall, projected = summary(0), None

@@ -36,6 +36,8 @@ def build_policy(model: Model) -> Policy:
         label_mode=model.labels.mode,
         maturity=model.labels.maturity,
         accuracy_tolerance=model.alerts.accuracy_tolerance,
+        smallest_change=model.alerts.smallest_change,
+        false_alarms=model.alerts.false_alarms_per_month,
         stale_after=model.alerts.stale_after,
         labels_stale_after=model.labels.stale_after or model.alerts.stale_after,
     )

@@ -83,14 +83,14 @@ def listed(values: Iterable[object], most: int = 12) -> str:
     return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
 
 
-def parse_share(value: object) -> float:
+def parse_share(value: object, most: float = 1) -> float:
     """A share written as 0.003 or as 0.3%."""
     written = text(value).strip()
     try:
         share = float(Decimal(written.removesuffix("%")) / (100 if written.endswith("%") else 1))
     except (ArithmeticError, ValueError):
         share = -1
-    if not 0 <= share <= 1:
+    if not 0 <= share <= most:
         raise ValueError("is not a share; write a number from 0 to 1, such as 0.003, or a percentage, such as 0.3%")
     return share
 

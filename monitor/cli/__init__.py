@@ -13,7 +13,7 @@ from monitor.errors import PriorwatchError
 from monitor.spelling import printable
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (watching.demo, watching.run, watching.check, figures.report, figures.project):
+for command in (watching.demo, watching.run, watching.check, watching.replay, figures.report, figures.project):
     app.command()(command)
 
 

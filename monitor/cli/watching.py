@@ -1,10 +1,12 @@
 """The commands that run the daemon, or check what it would do."""
 
+import json
 import logging
 import signal
 import sys
 import time
 from datetime import UTC
+from enum import StrEnum
 from pathlib import Path
 from queue import SimpleQueue
 from tempfile import TemporaryDirectory
@@ -13,8 +15,15 @@ from typing import Annotated
 import typer
 
 from monitor.cli import logs
-from monitor.errors import PriorwatchError
-from monitor.spelling import parse_time, printable, quoted
+from monitor.cli.figures import FormatOption
+from monitor.errors import InputError, PriorwatchError
+from monitor.spelling import listed, parse_time, printable, quoted
+
+
+class Severity(StrEnum):
+    INFO = "info"
+    WARNING = "warning"
+    CRITICAL = "critical"
 
 
 def _time(text: str) -> float:
@@ -103,6 +112,42 @@ def check(config: ConfigOption, at: At = None) -> None:
     if status:
         raise typer.Exit(status)
     print(f"{config} is valid.")
+
+
+def replay(
+    config: ConfigOption,
+    model: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Only this model. Repeatable.")] = None,
+    min_severity: Annotated[Severity | None, typer.Option(help="Default: the config's, or warning.")] = None,
+    format: FormatOption = logs.Format.TEXT,
+) -> None:
+    """Show the alerts that a config would have raised over its sources' history."""
+    from monitor import replay
+    from monitor.config.load import load_config
+    from monitor.outputs.timeline import timeline_text, timelines_document
+    from monitor.policy import build_policy
+
+    logs.configure()
+    loaded = load_config(config)
+    names = [each.name for each in loaded.models]
+    if unknown := [name for name in model or () if name not in names]:
+        raise InputError(f"--model {quoted(unknown[0])} is not in {config}; pick one of {listed(names)}")
+    chosen = [each for each in loaded.models if each.name in (model or names)]
+    configured = loaded.alertmanager.min_severity if loaded.alertmanager else "warning"
+    policies = {each.name: build_policy(each) for each in chosen}
+    timelines, status = {}, 0
+    for each, found in zip(
+        chosen, replay.replay(chosen, policies, min_severity.value if min_severity else configured), strict=True
+    ):
+        if isinstance(found, PriorwatchError):
+            print(printable(f"priorwatch: {found}"), file=sys.stderr)
+            status = found.exit_code
+            continue
+        if format is logs.Format.TEXT:
+            print("\n" * bool(timelines) + timeline_text(each.name, found), flush=True)
+        timelines[each.name] = found
+    if format is logs.Format.JSON:
+        print(json.dumps(timelines_document(timelines), indent=2))
+    raise typer.Exit(status)
 
 
 def demo(listen: Listen = None) -> None:

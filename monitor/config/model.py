@@ -5,12 +5,23 @@ from datetime import datetime
 from typing import Annotated, Literal, Self
 from zoneinfo import ZoneInfo
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from monitor.config.baselines import Evaluation, Reference, class_mix
 from monitor.config.fields import At, Duration, Labels, Moment, Name, OneOrMore, Ratio, Seconds, Section, Window
 from monitor.config.sources import Columns, SourceConfig
-from monitor.spelling import DAY, HOUR, MAX_CLASSES, canonical, index_of, listed, parse_duration, quoted, usual_positive
+from monitor.spelling import (
+    DAY,
+    HOUR,
+    MAX_CLASSES,
+    canonical,
+    index_of,
+    listed,
+    parse_duration,
+    parse_share,
+    quoted,
+    usual_positive,
+)
 
 
 class LabelSettings(Section):
@@ -29,8 +40,17 @@ class LabelSettings(Section):
         return self
 
 
+def _change(value: object) -> float:
+    try:
+        return parse_share(value, most=10)
+    except ValueError:
+        raise ValueError("is not a change of up to 1000%; write 0.2 or 20% for a fifth, and 100% for double") from None
+
+
 class AlertSettings(Section):
     accuracy_tolerance: Ratio = 0.01
+    smallest_change: Annotated[float, Field(ge=0.01, le=10), BeforeValidator(_change)] = 0.2
+    false_alarms_per_month: Annotated[float, Field(ge=1e-4, le=10)] = 0.1
     extra_labels: Labels = Field(default_factory=dict)
     stale_after: Duration | None = None
 

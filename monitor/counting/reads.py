@@ -27,6 +27,13 @@ def read_counts(ledger: Ledger, classes: Sequence[str], segments: Sequence[str],
         early = f"(FROM stored WHERE ts > {int(now * MICROS)} AND ts < {(open_bucket + bucket) * MICROS})"
         correction = cells_query(f"({tally_query(early, bucket, ledger.slots, -1)})", ledger.slots)
         cells = f"FROM counts UNION ALL {correction}"
+    return as_counts(ledger, f"({cells})", classes, segments)[0]
+
+
+def as_counts(
+    ledger: Ledger, cells: str, classes: Sequence[str], segments: Sequence[str], extra: Sequence[str] = ()
+) -> tuple[Counts, dict[str, NDArray[Any]]]:
+    """Add up a relation shaped like `counts`. Entries are also told apart by `extra`, which come back by name."""
     listed = dict(
         ledger.db.execute(f"""
             SELECT id, name || '=' || value FROM segments WHERE listed AND list_contains({literals(segments)}, name)
@@ -35,19 +42,19 @@ def read_counts(ledger: Ledger, classes: Sequence[str], segments: Sequence[str],
     )
     found = _arrays(
         ledger,
-        f"""SELECT bucket, segment, coalesce(actual, -1) AS actual, predicted,
+        f"""SELECT bucket, segment, coalesce(actual, -1) AS actual, predicted, {"".join(f"{e}, " for e in extra)}
             sum(n) AS n, sum(weight) AS weight, sum(squares) AS squares
-        FROM ({cells}) WHERE segment IN {[ALL, *listed]} GROUP BY ALL HAVING sum(n) > 0 ORDER BY bucket""",
+        FROM {cells} WHERE segment IN {[ALL, *listed]} GROUP BY ALL HAVING sum(n) > 0 ORDER BY bucket""",
     )
     present = set(np.unique(found["segment"]).tolist())
     names = {ALL: "all"} | {code: name for code, name in listed.items() if code in present}
     positions = np.zeros(max(names) + 1, np.intp)
     positions[list(names)] = np.arange(len(names))
     order = _class_order(ledger, classes)
-    return Counts(
+    counts = Counts(
         tuple(classes),
         tuple(names.values()),
-        bucket,
+        ledger.notes["bucket"],
         found["bucket"],
         positions[found["segment"]],
         order[found["actual"]],
@@ -56,19 +63,19 @@ def read_counts(ledger: Ledger, classes: Sequence[str], segments: Sequence[str],
         found["weight"],
         found["squares"],
     )
+    return counts, found
 
 
 def read_delays(ledger: Ledger, classes: Sequence[str]) -> Delays:
     found = _arrays(ledger, SUMS["delays"])
     order = _class_order(ledger, classes)
-    return Delays(
-        day=found["day"],
-        cell=order[found["actual"]] * len(classes) + order[found["predicted"]],
-        dated=found["dated"],
-        seconds=np.where(found["bin"] > 0, 2 ** (found["bin"] / 8), 0),
-        rows=found["n"],
-        watching_since=ledger.notes.get("first_label") if ledger.notes.get("has_ids") else None,
-    )
+    cell = order[found["actual"]] * len(classes) + order[found["predicted"]]
+    watching_since = ledger.notes.get("first_label") if ledger.notes.get("has_ids") else None
+    return Delays(found["day"], cell, found["dated"], delay_seconds(found["bin"]), found["n"], watching_since)
+
+
+def delay_seconds(bins: NDArray[Any]) -> NDArray[np.float64]:
+    return np.where(bins > 0, 2 ** (bins / 8), 0)
 
 
 def read_intake(ledger: Ledger, now: float) -> Intake:

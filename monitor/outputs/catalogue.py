@@ -65,6 +65,19 @@ _METRICS = [
     Metric("evaluation_recall_ratio", (*_MODEL, "class"), "Recall of this class in the evaluation."),
     Metric("reference_prevalence_ratio", (*_SEGMENT, "class"), "Usual share of this class."),
     Metric("reference_recall_ratio", (*_SEGMENT, "class"), "Usual recall of this class."),
+    Metric(
+        "detectable_prevalence_ratio",
+        (*_SEGMENT, "class", "direction"),
+        "The nearest prevalence, up or down, that a month at the present volume would show.",
+    ),
+    Metric(
+        "detectable_recall_ratio",
+        (*_SEGMENT, "class"),
+        "The highest recall that a month at the present volume would show as a drop.",
+    ),
+    Metric(
+        "audits_needed", (*_MODEL, "window"), "More labels on unflagged rows that would settle the positive recall."
+    ),
     Metric("verdict", (*_SEGMENT, "verdict"), "1 for the one verdict that holds."),
     Metric("alert", (*_SEGMENT, "alert", "class"), "1 while the alert fires. Only recall_dropped has a class."),
     Metric("window_end_timestamp_seconds", _MODEL, "Where the estimates' windows end: later rows are not mature."),
@@ -81,6 +94,7 @@ _METRICS = [
     Metric("cycle_duration_seconds", _MODEL, "How long the last pull and assessment took."),
     Metric("interval_seconds", (), "The configured time between cycles."),
     Metric("build_info", ("version", "python_version"), "Always 1."),
+    Metric("runbook_info", ("url",), "Always 1. The shipped rules and dashboards link to this runbook."),
     Metric("config_last_reload_successful", (), "0 if the last reload failed, so the config before it still runs."),
     Metric("config_last_reload_success_timestamp_seconds", (), "When the running config was loaded."),
     Metric("alertmanager_last_success_timestamp_seconds", (), "When an Alertmanager last accepted a push."),

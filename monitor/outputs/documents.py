@@ -37,6 +37,8 @@ def _summary(summary: Summary, per: float) -> dict[str, Any]:
     }
     if not summary.withheld and not np.array_equal(summary.counted, summary.weighted):
         document["weighted_confusion"] = _matrix(classes, summary.weighted)
+    if summary.audit:
+        document["audits_needed"] = summary.audit.needed
     if summary.intervals:
         document["intervals"] = {
             name: _limits(classes, np.stack(limits, -1)) for name, limits in summary.intervals.items()
@@ -103,6 +105,7 @@ def status_document(snapshot: "Snapshot") -> dict[str, Any]:
                 "rows": _rows(window.outcomes.rows[0].sum()),
                 **_rates(figures.classes, take(window.estimates.rates, 0)),
                 "expected_accuracy": plain(window.expected_accuracy[0]),
+                "audits_needed": window.audit.needed if window.audit else None,
                 "accuracy_gap": _named(CAUSES, window.gap[0]),
             }
     return document | {"windows": windows}

@@ -80,6 +80,10 @@ def _baselines(model: str, figures: Figures) -> Iterator[Sample]:
         yield from _grid("evaluation_recall_ratio", evaluation.recall, model, classes)
     yield from _grid("reference_prevalence_ratio", reference.prevalence, model, figures.segments, classes)
     yield from _grid("reference_recall_ratio", reference.recall, model, figures.segments, classes)
+    drift = figures.drift
+    prevalence = np.stack([drift.detectable_rise, drift.detectable_fall], -1)
+    yield from _grid("detectable_prevalence_ratio", prevalence, model, figures.segments, classes, ("up", "down"))
+    yield from _grid("detectable_recall_ratio", drift.detectable_recall, model, figures.segments, classes)
     if figures.positive is not None:
         yield from sample("positive_class_info", 1, model, classes[figures.positive])
     if figures.maturity.delay is not None:
@@ -103,6 +107,8 @@ def _window(model: str, figures: Figures, window: Window) -> Iterator[Sample]:
         yield from grid(f"{name}_ratio", getattr(rates, name), *by_class)
         yield from grid(f"{name}_lower_ratio", lower, *by_class)
         yield from grid(f"{name}_upper_ratio", upper, *by_class)
+    if window.audit and 0 in window.shown:
+        yield from sample("audits_needed", window.audit.needed, model, window.name)
     yield from grid("accuracy_ratio", rates.accuracy)
     yield from grid("majority_baseline_ratio", rates.majority_baseline)
     yield from grid("matthews_correlation", rates.mcc)

@@ -59,6 +59,8 @@ def _summary(summary: Summary, per: float) -> Iterator[list[str]]:
             numeric=False,
         )
         yield paragraph(" ".join(_remarks(summary)))
+    if summary.audit:
+        yield paragraph(summary.audit.explain(classes))
     names, limits = ("prevalence", "recall", "precision"), " (95% limits)" * bool(summary.intervals)
     rows = [[name, *(_with_limits(summary, rate, (index,)) for rate in names)] for index, name in enumerate(classes)]
     yield table([["Class", *(name + limits for name in names)], *rows], numeric=False)
@@ -119,6 +121,8 @@ def status_text(snapshots: Sequence["Snapshot"], least: str = "info") -> str:
         verdict = snapshot.verdicts["all"]
         lines = [printable(f"{snapshot.model}: {verdict} ({VERDICT_WORDS[verdict]})")]
         notes = [snapshot.notice, *(health.error for health in snapshot.sources.values()), _headline(snapshot)]
+        if (figures := snapshot.figures) and (audit := figures.longest(0).audit) and not figures.bias:
+            notes.append(audit.explain(figures.classes))
         firing = {alert.key for alert in snapshot.firing}
         for alert in snapshot.firing:
             severity = ALERTS[alert.name].severity_for(alert.segment)

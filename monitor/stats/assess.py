@@ -1,10 +1,13 @@
 """From counts to figures: which labels to believe, the reference, each window's estimates, and drift."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from monitor.stats.arrays import Floats, take
+from monitor.stats.audits import plan_audit
 from monitor.stats.counts import Counts
-from monitor.stats.drift import find_drift, memory
+from monitor.stats.drift import find_drift
 from monitor.stats.estimates import estimate
 from monitor.stats.labels import Labels, weigh_labels
 from monitor.stats.maturity import NO_DELAYS, Delays
@@ -20,6 +23,8 @@ def assess(
 ) -> Figures:
     dates = (float(counts.bucket[0]), float(counts.bucket[-1])) if len(counts.bucket) else None
     counts = counts.between(-np.inf, now)
+    if policy.positive is None:
+        policy = replace(policy, positive=counts.rarer_class)
     labels = weigh_labels(counts, delays, policy, now)
     frontier = labels.maturity.frontier
     live = series(labels.trusted, policy.label_mode)
@@ -29,7 +34,7 @@ def assess(
     return Figures(
         classes=counts.classes,
         segments=counts.segments,
-        positive=counts.rarer_class if policy.positive is None else policy.positive,
+        positive=policy.positive,
         policy=policy,
         dates=dates,
         maturity=labels.maturity,
@@ -37,7 +42,7 @@ def assess(
         reference=reference,
         claim=claim,
         windows=tuple(_window(name, lengths[name], counts, labels, policy, reference, claim, now) for name in lengths),
-        drift=find_drift(live, reference, claim, policy.accuracy_tolerance, frontier, memory(counts.width)),
+        drift=find_drift(live, reference, claim, policy, frontier),
     )
 
 
@@ -83,4 +88,6 @@ def _window(
     shown[0] = name in policy.windows
     live = estimates.rates
     expected, gap = accuracy_at(live.prevalence, claim.recall), claim.gap(reference.prevalence, live)
-    return Window(name, np.flatnonzero(shown), outcomes, mature, estimates, expected, gap)
+    selective = policy.label_mode == "sampled" or (bias is not None and bias.cause == "uneven")
+    audit = plan_audit(mature.rows[0], policy.positive) if selective else None
+    return Window(name, np.flatnonzero(shown), outcomes, mature, estimates, expected, gap, audit)

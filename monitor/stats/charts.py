@@ -27,10 +27,39 @@ from monitor.stats.arrays import (
 from monitor.stats.streams import Stream
 from monitor.stats.usual import SPANS, Usual, hour_of_day
 
-FACTORS = 1.5 ** np.array([1.0, 2, 4, 8])
-_CALM_FOR = 12 * HOUR
+_LADDER = 1.5 ** np.array([0.0, 1, 3, 7])
+#: An alarm clears once every chart has been low for this long, and for this many buckets.
+_CALM_FOR, _CALM_BUCKETS = 12 * HOUR, 7
 #: The open bucket is looked at every minute, so only the large factors fire there, and with this much to spare.
 _EARLY_CHARTS, _EARLY_MARGIN = slice(2, None), 4.0
+#: The level that is enough in the open bucket when other evidence points the same way.
+_CORROBORATED = 3.0
+
+
+@dataclass(frozen=True)
+class Watch:
+    """How each stream is watched."""
+
+    usual: Usual
+    #: The smallest change of odds that is worth an alarm; below 1 to watch for a fall.
+    smallest: Floats
+    #: Its budget for 30 days.
+    false_alarms: Floats
+    #: Whether something else in the open bucket already suggests that this stream has jumped.
+    suspected: Bools
+
+    @property
+    def rising(self) -> Bools:
+        return self.smallest > 1
+
+    @property
+    def factors(self) -> Floats:
+        """A chart climbs for shifts past the square root of its factor, so nothing smaller ever adds up."""
+        return self.smallest[:, None] ** 2 * np.where(self.rising[:, None], _LADDER, 1 / _LADDER)
+
+    @property
+    def hourly(self) -> Floats:
+        return shift(self.usual.hourly, np.where(self.rising, self.usual.above, self.usual.below)[:, None])
 
 
 @dataclass(frozen=True)
@@ -44,75 +73,73 @@ class Charted:
     detectable: Floats
 
 
-def chart(
-    stream: Stream, times: Ints, width: int, usual: Usual, rising: Bools, false_alarms: Floats, last_is_open: bool
-) -> Charted:
-    """`false_alarms` is each stream's budget for 30 days."""
+def chart(stream: Stream, times: Ints, width: int, watch: Watch, last_is_open: bool) -> Charted:
+    usual, g, hourly = watch.usual, watch.factors, watch.hourly
     x, n = (a * (times >= usual.ready[:, None]) for a in stream)
-    g = np.where(rising[:, None], FACTORS, 1 / FACTORS)
-    hourly = shift(usual.hourly, np.where(rising, usual.above, usual.below)[:, None])
-    rate = hourly.mean(1, keepdims=True)
-    height = _heights(rate, usual.per_day[:, None], usual, g, false_alarms, width)
+    normaliser = np.log1p(hourly[:, None, :] * (g[..., None] - 1))
+    steps = x[:, None] * np.log(g)[..., None] - n[:, None] * normaliser[..., hour_of_day(times)]
 
-    normaliser = np.log1p(hourly[:, None, :] * (g[..., None] - 1))[..., hour_of_day(times)]
-    steps = x[:, None] * np.log(g)[..., None] - n[:, None] * normaliser
-    # More traffic than the reference had makes the same wobble look like more evidence; scale it back.
-    sums = running_sum(n)
+    # More traffic than the reference had makes the same wobble look like more evidence, so the steps shrink.
+    sums = running_sum(stream.trials)
     last_day = sums[:, 1:] - sums[:, np.searchsorted(times, times - DAY, "right")]
-    level = np.floor(2 * np.log2(np.maximum(1, ratio(last_day, usual.per_day[:, None], 1)))).astype(int)
-    heights = [
-        _heights(rate, usual.per_day[:, None] * 2 ** (step / 2), usual, g, false_alarms, width) if step else height
-        for step in range(level.max(initial=0) + 1)
-    ]
-    scale = height[..., None] / np.stack(heights, -1)
-    if len(heights) > 1:
-        steps *= np.take_along_axis(scale, level[:, None, :], -1)
+    growth = np.floor(2 * np.log2(ratio(last_day, usual.per_day[:, None], 1).clip(min=1))).astype(int)
+    heights = _heights(watch, usual.per_day[:, None] * 2 ** (np.arange(growth.max() + 1) / 2), width)
+    height = heights[..., 0]
+    if growth.any():
+        steps *= np.take_along_axis(height[..., None] / heights, growth[:, None], -1)
 
-    levels, over = _accumulate(steps, height)
-    active = n > 0
-    fired = active & (over >= 0).any(1)
-    calm = ~any_along(levels > height[..., None] / 3, 1)
-    if last_is_open:
-        fired[:, -1] = active[:, -1] & (over[:, _EARLY_CHARTS, -1] >= _EARLY_MARGIN).any(1)
-        calm[:, -1] = False
-    cleared = calm & active & (times - carry(np.broadcast_to(times, n.shape), starts(calm)) >= _CALM_FOR)
-    on = latch(fired, cleared)
-    on &= carry(np.broadcast_to(times, n.shape), starts(on)) < usual.retired[:, None]
+    on, onset = np.zeros(n.shape, bool), np.zeros(n.shape, int)
+    climbed = np.cumsum(steps, -1)
+    climbed -= np.minimum.accumulate(climbed, -1).clip(max=0)
+    # Until a chart reaches its height the cap does nothing, so the quiet streams need no loop.
+    loud = np.flatnonzero(any_along(climbed.max(-1) >= height, 1) | watch.suspected)
+    if len(loud):
+        on[loud], onset[loud] = _alarms(
+            steps[loud], height[loud], n[loud] > 0, times, watch.suspected[loud], last_is_open
+        )
+        on &= carry(np.broadcast_to(times, n.shape), starts(on)) < usual.retired[:, None]
 
-    # A change began when the chart that caught it last left zero.
-    left_zero = np.take_along_axis(last_true(levels <= 0) + 1, over.argmax(1)[:, None], 1)[:, 0]
-    onset = carry(np.minimum(left_zero, np.arange(len(times))), starts(on))
-
-    month = n[:, times > times[-1] - 30 * DAY].sum(1)
-    month = np.where(
-        times[-1] - np.maximum(usual.ready, times[0]) < 30 * DAY, np.maximum(month, _month(usual, last_day)), month
-    )
-    needed = (
-        ratio(height / np.take_along_axis(scale, level[:, None, -1:], -1)[..., 0], month[:, None], np.inf)
-        + np.log1p(rate * (g - 1))
-    ) / np.log(g)
-    nearest = np.where(rising, needed.min(1), needed.max(1))
-    return Charted(
-        on, onset, starts(on)[:, -1] & last_is_open, np.where((nearest > 0) & (nearest < 1), nearest, np.nan)
-    )
+    days = np.clip(times[-1] + width - times[0], width, 30 * DAY) / DAY
+    month = (sums[:, -1] - sums[:, np.searchsorted(times, times[-1] - 30 * DAY, "right")]) * 30 / days
+    present = np.take_along_axis(heights, growth[:, None, -1:], -1)[..., 0]
+    needed = (ratio(present, month[:, None], np.inf) + normaliser.mean(-1)) / np.log(g)
+    nearest = np.where(watch.rising, needed.min(1), needed.max(1))
+    detectable = np.where((nearest > 0) & (nearest < 1), nearest, np.nan)
+    return Charted(on, onset, starts(on)[:, -1] & last_is_open, detectable)
 
 
-def _month(usual: Usual, last_day: Floats) -> Floats:
-    """The trials that 30 days would bring, for a stream that has not been watched so long."""
-    return 30 * np.where(np.isinf(usual.days), last_day[:, -1], usual.per_day)
-
-
-def _heights(rate: Floats, per_day: Floats, usual: Usual, g: Floats, false_alarms: Floats, width: int) -> Floats:
-    """How high each chart must climb: over sampling noise, and over the wobble of every span."""
-    alpha = false_alarms[:, None]
+def _heights(watch: Watch, per_day: Floats, width: int) -> Floats:
+    """How high each chart must climb at each volume: over sampling noise, and over the wobble of every span."""
+    # Axes: [stream, chart, volume, span].
+    alpha, days = watch.false_alarms[:, None, None, None], watch.usual.days[:, None, None, None]
+    rate, trials = watch.hourly.mean(1)[:, None, None, None], per_day[:, None, :, None]
+    g = watch.factors[..., None, None]
     moved = shift(rate, g)
     divergence = rel_entr(rate, moved) + rel_entr(1 - rate, 1 - moved)
-    h = np.maximum(3, np.log1p(30 * np.minimum(24, per_day * divergence) / alpha))
-    z = -stdtrit(usual.days[:, None] - 1, alpha / 30)[..., None]
-    variance = (per_day * rate * (1 - rate))[..., None] * np.maximum(SPANS, width / DAY)
-    c = abs(np.log(g))[..., None]
-    reach = c * np.sqrt(2 * h[..., None] * variance + (z * variance) ** 2 * usual.wobble[:, None]) - c**2 * variance / 2
-    return np.maximum(h, reach.max(-1))  # type: ignore[no-any-return]
+    h = np.maximum(3, np.log1p(30 * np.minimum(24, trials * divergence) / alpha))
+    z = -stdtrit(days - 1, alpha / 30)
+    v = trials * rate * (1 - rate) * np.maximum(SPANS, width / DAY)
+    c = abs(np.log(g))
+    reach = c * np.sqrt(2 * h * v + (z * v) ** 2 * watch.usual.wobble[:, None, None]) - c**2 * v / 2
+    return np.asarray(np.maximum(h, reach).max(-1))
+
+
+def _alarms(
+    steps: Floats, height: Floats, active: Bools, times: Ints, suspected: Bools, last_is_open: bool
+) -> tuple[Bools, Ints]:
+    levels, over = _accumulate(steps, height)
+    fired = active & any_along(over >= 0, 1)
+    calm = ~any_along(levels > height[..., None] / 3, 1)
+    if last_is_open:
+        bar = np.where(suspected[:, None], _CORROBORATED - height, _EARLY_MARGIN)
+        fired[:, -1] = active[:, -1] & any_along((over[..., -1] >= bar)[:, _EARLY_CHARTS], 1)
+        calm[:, -1] = False
+    calm_since = carry(np.broadcast_to(times, calm.shape), starts(calm))
+    calm_buckets = np.arange(len(times)) - last_true(~calm)
+    on = latch(fired, active & (calm_buckets >= _CALM_BUCKETS) & (times - calm_since >= _CALM_FOR))
+    # A change began when the chart that caught it last left zero.
+    left_zero = np.take_along_axis(last_true(levels <= 0) + 1, over.argmax(1)[:, None], 1)[:, 0]
+    return on, carry(np.minimum(left_zero, np.arange(len(times))), starts(on))
 
 
 def _accumulate(steps: Floats, height: Floats) -> tuple[Floats, Floats]:

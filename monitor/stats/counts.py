@@ -84,7 +84,7 @@ class Counts:
         _, pool = np.unique((np.cumsum(per_day) - per_day) // _POOLED_ROWS, return_inverse=True)
         group = pool[day] * len(self.segments) + self.segment
         coverage = ratio(np.bincount(group, self.rows * self.is_labelled), np.bincount(group, self.rows))
-        return self.rows * coverage[group]
+        return np.asarray(self.rows * coverage[group])
 
     def labelled_as(self, label: int) -> "Counts":
         """With every unlabelled row given this label."""
@@ -94,6 +94,12 @@ class Counts:
         """The same cells under another list of classes, which must hold every class that occurs."""
         order = np.array([classes.index(name) if name in classes else -1 for name in self.classes] + [len(classes)])
         return replace(self, classes=tuple(classes), actual=order[self.actual], predicted=order[self.predicted])
+
+    def among(self, segments: Sequence[str]) -> "Counts":
+        """The cells of these segments, numbered as they are."""
+        position = np.array([segments.index(name) if name in segments else -1 for name in self.segments])
+        shared = take(self, position[self.segment] >= 0)
+        return replace(shared, segments=tuple(segments), segment=position[shared.segment])
 
     @property
     def rarer_class(self) -> int | None:

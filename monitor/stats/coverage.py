@@ -66,14 +66,14 @@ class Coverage:
     def uneven(self) -> Bools:
         """For each group, whether coverage differs by predicted class, materially and beyond chance."""
         rows, labelled = self.rows, self.labelled
-        other_rows, other_labelled = (a.sum(-1, keepdims=True) - a for a in (rows, labelled))
+        other_rows = rows.sum(-1, keepdims=True) - rows
         # Against the other classes on the same days: an outage hits all alike, whatever was predicted during it.
         shortfall = (self.evenly - labelled) * ratio(rows + other_rows, other_rows, 0)
         due = labelled + shortfall
         # Rare positives that lack their label dent the flagged rows' coverage only a little.
         hiding = shortfall > _HIDDEN * (self.hits + shortfall)
         material = (labelled > due * _UNEVEN) | (due > labelled * _UNEVEN) | hiding
-        sure = evidence(labelled, rows, other_labelled, other_rows) > _SURE
+        sure = evidence(labelled, rows, ratio(due, rows, 0).clip(0, 1) * other_rows, other_rows) > _SURE
         return any_along(material & sure, -1) & ~any_along(self.reweighted & (labelled < rows), -1)
 
     @property

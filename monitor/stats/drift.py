@@ -18,13 +18,17 @@ from monitor.stats.arrays import (
     starts,
     take,
 )
-from monitor.stats.charts import chart
+from monitor.stats.charts import Watch, chart
+from monitor.stats.policy import Policy
 from monitor.stats.rates import Claim
 from monitor.stats.reference import Reference
 from monitor.stats.streams import Series, Stream
+from monitor.stats.usual import Usual
 
-#: False alarms in 30 days for the model as a whole, and again for all its segments together.
-FALSE_ALARMS = 0.07
+#: The kinds of stream: a class's share going up or down, and its miss rate going up.
+_RISE, _FALL, _MISS = range(3)
+#: The part of the false-alarm budget that the heights are set for. The rest is for wobble that no reference shows.
+_SPENT = 0.7
 
 
 @dataclass(frozen=True)
@@ -56,50 +60,83 @@ def memory(width: int) -> int:
     return int(np.clip(30 * DAY // width, 720, 8640))
 
 
-def find_drift(
-    live: Series, reference: Reference, claim: Claim, tolerance: float, frontier: float, buckets: int
-) -> Drift:
-    """A pure function of the last so many mature buckets, so that restarts and late labels change nothing."""
-    recent = slice(-buckets, None)
+def find_drift(live: Series, reference: Reference, claim: Claim, policy: Policy, frontier: float) -> Drift:
+    """A pure function of the latest mature buckets, so that restarts, late labels and replay all agree."""
+    recent = slice(-memory(live.width), None)
     times = live.times[recent]
     segments, classes, _ = live.hits.shape
     share, miss = (Stream(*(a[..., recent] for a in s)) for s in (live.share(reference.recall), live.miss_rate()))
-    shares = reference.shares
-    if classes == 2:
-        # One share mirrors the other, and the rarer class's is the one that is counted well.
-        shares = take(shares, shares.label == np.nan_to_num(reference.prevalence).argmin(1)[shares.segment])
-    usual = concatenate(shares, shares, reference.misses)
-    kind = np.repeat([0, 1, 2], [len(shares.label), len(shares.label), len(reference.misses.label)])
-    place = usual.segment, usual.label
+    watch, kind = _watch(reference, policy, _vanished(live))
+    segment, label = watch.usual.segment, watch.usual.label
 
     shape = (3, segments, classes, len(times))
     on, onset, closed = np.zeros(shape, bool), np.zeros(shape, int), np.zeros(shape[:-1], bool)
     detectable = np.full(shape[:-1], np.nan)
     if len(kind) and len(times):
-        stream = Stream(*(np.where(kind[:, None] == 2, m[place], s[place]) for s, m in zip(share, miss, strict=True)))
-        budget = _budget(usual.segment, usual.per_day * usual.rate * (1 - usual.rate), np.isinf(usual.days), segments)
-        charted = chart(stream, times, live.width, usual, kind != 1, budget, times[-1] + live.width > frontier)
+        is_miss = kind[:, None] == _MISS
+        stream = Stream(
+            *(np.where(is_miss, m[segment, label], s[segment, label]) for s, m in zip(share, miss, strict=True))
+        )
+        charted = chart(stream, times, live.width, watch, last_is_open=times[-1] + live.width > frontier)
         firing = np.flatnonzero(charted.on.any(1))
-        where = kind[firing], usual.segment[firing], usual.label[firing]
+        where = kind[firing], segment[firing], label[firing]
         np.logical_or.at(on, where, charted.on[firing])
-        np.maximum.at(onset, where, np.where(charted.on, charted.onset, 0)[firing])
+        np.maximum.at(onset, where, charted.onset[firing] * charted.on[firing])
         np.logical_or.at(closed, where, (charted.on[:, -1] & ~charted.early)[firing])
-        sign = np.where(kind == 1, -1, 1)
-        np.fmin.at(detectable, (kind, *place), sign * np.where(usual.retired > times[-1], charted.detectable, np.nan))
-    rise, fall = detectable[0], -detectable[1]
+        nearest = np.where(watch.usual.retired > times[-1], charted.detectable, np.nan)
+        np.fmin.at(detectable, (kind, segment, label), np.where(kind == _FALL, -nearest, nearest))
+    rise, fall = detectable[_RISE], -detectable[_FALL]
     if classes == 2:
         rise, fall = np.fmin(rise, 1 - fall[:, ::-1]), np.fmax(fall, 1 - rise[:, ::-1])
 
-    prior = _alarm(any_along(on[:2], (0, 2)), onset[:2].max((0, 2)), any_along(closed[:2], (0, 2)))
-    recall = _alarm(on[2], onset[2], closed[2])
-    return Drift(times, prior, _diverged(share, prior, claim, tolerance), recall, rise, fall, 1 - detectable[2])
+    prior = _alarm(any_along(on[:_MISS], (0, 2)), onset[:_MISS].max((0, 2)), any_along(closed[:_MISS], (0, 2)))
+    recall = _alarm(on[_MISS], onset[_MISS], closed[_MISS])
+    diverged = _diverged(share, prior, claim, policy.accuracy_tolerance)
+    return Drift(times, prior, diverged, recall, rise, fall, 1 - detectable[_MISS])
 
 
-def _budget(segment: Ints, variance: Floats, assumed: Bools, segments: int) -> Floats:
-    """Thin streams get more of the budget: they need it to see anything, and busy ones hardly do."""
-    need = np.where(assumed, 0, 1 / np.sqrt(np.maximum(variance, 1)))
-    part = np.where(assumed, 0.25, ratio(need, np.bincount(segment, need)[segment], 0))
-    return FALSE_ALARMS * part / np.where(segment == 0, 1, segments - 1)
+def _watch(reference: Reference, policy: Policy, vanished: Bools) -> tuple[Watch, Ints]:
+    """Every stream to be watched, and its kind."""
+    shares, misses, change = reference.shares, reference.misses, policy.smallest_change
+    if reference.prevalence.shape[1] == 2:
+        # One share mirrors the other, and the rarer class's is the one that is counted well.
+        shares = take(shares, shares.label == np.nan_to_num(reference.prevalence).argmin(1)[shares.segment])
+    # A class that is mostly missed anyway must lose points of recall: its odds can double without mattering.
+    missed = misses.hourly.mean(1)
+    worse = np.minimum(missed * (1 + change), missed + change / 4)
+    misses, missed, worse = take(misses, worse < 0.99), missed[worse < 0.99], worse[worse < 0.99]
+
+    usual = concatenate(shares, shares, misses)
+    kind = np.repeat([_RISE, _FALL, _MISS], [len(shares.label), len(shares.label), len(misses.label)])
+    up = np.full(len(shares.label), 1 + change)
+    smallest = np.concatenate([up, 1 / up, worse / (1 - worse) * (1 - missed) / missed])
+    suspected = (kind == _MISS) & (usual.segment == 0) & vanished[usual.label]
+    return Watch(usual, smallest, _budget(usual, policy.false_alarms), suspected), kind
+
+
+def _budget(usual: Usual, false_alarms: float) -> Floats:
+    """The model as a whole has one budget, and its segments share another.
+
+    Thin streams get more of it: they need it to see anything, and busy ones hardly do.
+    """
+    assumed = np.isinf(usual.days)
+    need = np.where(assumed, 0, 1 / np.sqrt((usual.per_day * usual.rate * (1 - usual.rate)).clip(min=1)))
+    part = np.where(assumed, 0.25, ratio(need, np.bincount(usual.segment, need)[usual.segment], 0))
+    segments = np.count_nonzero(np.unique(usual.segment))
+    return _SPENT * false_alarms * part / np.where(usual.segment == 0, 1, segments)
+
+
+def _vanished(live: Series) -> Bools:
+    """For each class, whether its predictions have just dried up, as when a model is stuck on another.
+
+    Its misses come too slowly to show that alone within minutes. The bucket before the last may be half spoilt.
+    """
+    predicted = live.predicted[:, -50:]
+    if predicted.shape[1] < 26:
+        return np.zeros(len(predicted), bool)
+    total = predicted.sum(0)
+    lowest = ratio(predicted, total, 0)[:, :-2].min(1) * total[-1]
+    return predicted[:, -1] < np.minimum(lowest * 2 / 3, lowest - 3 * np.sqrt(lowest))  # type: ignore[no-any-return]
 
 
 def _alarm(on: Bools, onset: Ints, confirmed: Bools) -> Alarm:

@@ -44,5 +44,7 @@ class Policy:
     label_mode: LabelMode = "complete"
     maturity: float | None = None
     accuracy_tolerance: float = 0.01
+    smallest_change: float = 0.2
+    false_alarms: float = 0.1
     stale_after: float | None = None
     labels_stale_after: float | None = None

@@ -15,6 +15,8 @@ from monitor.stats.usual import Usual, assume, measure, with_wobble_of
 #: A stream goes on learning until its class has this many labelled rows.
 ENOUGH_ROWS = 30
 
+#: When each segment starts to learn, and when each of its classes has learned (infinity if not yet).
+_Span = tuple[Floats, Floats]
 #: When each segment began to learn its shares, and its recalls. Kept, so that a backfill moves nothing.
 Starts = Mapping[str, Mapping[str, float]]
 
@@ -30,66 +32,87 @@ class Reference:
     #: [segment]
     learning: Bools
     starts: Starts
+    #: The rows from which the whole model's shares, and its recalls, were learned. Empty until they are.
+    share_rows: Counts
+    recall_rows: Counts
 
 
 def find_reference(counts: Counts, live: Series, policy: Policy, frontier: float, frozen: Starts) -> Reference:
-    plan, evaluation = policy.reference, policy.evaluation
+    plan, segments = policy.reference, counts.segments
     shape = live.hits.shape[:2]
     begin = -np.inf if plan.start is None else plan.start
     since = -np.inf if policy.since is None else policy.since
     # A new version learns its own recalls, whatever the reference period says.
-    fixed_end = plan.end if plan.end is not None and since <= begin else None
-    share_start, share_end = _span(live, counts.segments, begin, plan.end, plan.learn, frontier, frozen.get("share"))
-    miss_start, miss_end = _span(
-        live, counts.segments, max(begin, since), fixed_end, plan.learn, frontier, frozen.get("recall")
+    recall_end = plan.end if since <= begin else None
+    spans = {
+        "share": _span(live, segments, begin, plan.end, plan.learn, frontier, frozen.get("share")),
+        "recall": _span(live, segments, max(begin, since), recall_end, plan.learn, frontier, frozen.get("recall")),
+    }
+    shares, misses = _measure_both(live, spans["share"], spans["recall"])
+    share_rows, recall_rows = (
+        counts.between(start[0, 0], end[0].max(where=end[0] < np.inf, initial=-np.inf)) for start, end in spans.values()
     )
-    if shape[1] == 2:
-        share_end = np.broadcast_to(share_end.max(1, keepdims=True), shape)
-    misses = measure(live.miss_rate(), live.times, live.width, miss_start, miss_end)
-    shares = measure(live.share(1 - misses.rate.reshape(shape)), live.times, live.width, share_start, share_end)
-
-    extra_shares, extra_misses = [], []
-    if plan.is_evaluation and evaluation and evaluation.history:
-        past_shares, past_misses = _from_history(evaluation.history, counts.segments, since)
-        shares, misses = _prefer(past_shares, shares), _prefer(past_misses, misses)
+    if plan.is_evaluation and policy.evaluation and policy.evaluation.history:
+        share_rows = recall_rows = policy.evaluation.history.among(segments)
+        past_shares, past_misses = _from_history(share_rows, since)
+        all_shares, all_misses = [_prefer(past_shares, shares)], [_prefer(past_misses, misses)]
     else:
-        declared = evaluation.prevalence if plan.is_evaluation and evaluation else plan.prevalence
-        if declared is not None:
-            total = np.full(shape[1], evaluation.rows.sum()) if plan.is_evaluation and evaluation else None
-            first, later = _until_measured(assume(declared, total, begin), shares)
-            shares, extra_shares = _prefer(first, shares), [later]
-        if evaluation and not np.isnan(evaluation.recall).any():
-            first, later = _until_measured(assume(1 - evaluation.recall, evaluation.rows, max(begin, since)), misses)
-            if plan.is_evaluation:
-                misses, extra_misses = _prefer(first, misses), [later, take(misses, misses.segment == 0)]
-            elif plan.start is not None and plan.end is None:
-                # The user has accepted a new normal, so the evaluation only bridges the learning.
-                extra_misses = [take(first, np.isinf(first.retired))]
-            else:
-                extra_misses = [first, later]
+        all_shares, all_misses = (
+            _with_declared(shares, policy, begin),
+            _with_evaluated(misses, policy, max(begin, since)),
+        )
 
-    prevalence = shares.rate.reshape(shape)
-    watched_shares, watched_misses = (
-        take(usual, usual.ready < np.inf)
-        for usual in (concatenate(shares, *extra_shares), concatenate(misses, *extra_misses))
+    prevalence, recall = all_shares[0].rate.reshape(shape), 1 - all_misses[0].rate.reshape(shape)
+    shares, misses = (
+        take(usual, usual.ready < np.inf) for usual in (concatenate(*all_shares), concatenate(*all_misses))
     )
-    has_recall = np.zeros(shape, bool)
-    has_recall[watched_misses.segment, watched_misses.label] = True
-    known = has_recall & ~np.isnan(prevalence)
+    known = np.zeros(shape, bool)
+    known[misses.segment, misses.label] = True
+    known &= ~np.isnan(prevalence)
     # A class that has never occurred cannot be waited for, but one class alone is no reference.
     learning = (~known & live.labelled.any(-1)).any(1) | (known.sum(1) < 2)
     starts = {
-        name: {
-            segment: float(t)
-            for segment, t in zip(counts.segments, start[:, 0], strict=True)
-            if t + plan.learn <= frontier
-        }
-        for name, start in (("share", share_start), ("recall", miss_start))
+        name: {segments[s]: float(start[s, 0]) for s in np.flatnonzero(start + plan.learn <= frontier)}
+        | dict(frozen.get(name, {}))
+        for name, (start, _) in spans.items()
     }
-    starts = {name: {**frozen.get(name, {}), **found} for name, found in starts.items()}
-    return Reference(
-        _as_mix(prevalence), 1 - misses.rate.reshape(shape), watched_shares, watched_misses, learning, starts
-    )
+    return Reference(_as_mix(prevalence), recall, shares, misses, learning, starts, share_rows, recall_rows)
+
+
+def _measure_both(live: Series, share_span: _Span, recall_span: _Span) -> tuple[Usual, Usual]:
+    start, end = share_span
+    if end.shape[1] == 2:
+        # Each share is the other's complement, so both are learned from the same rows.
+        end = np.broadcast_to(end.max(1, keepdims=True), end.shape)
+    misses = measure(live.miss_rate(), live.times, live.width, *recall_span)
+    return measure(live.share(1 - misses.rate.reshape(end.shape)), live.times, live.width, start, end), misses
+
+
+def _with_declared(learned: Usual, policy: Policy, ready: float) -> list[Usual]:
+    """The share streams: first one for each segment and class, then any more for the whole model."""
+    plan, evaluation = policy.reference, policy.evaluation
+    if plan.is_evaluation and evaluation:
+        declared = assume(evaluation.prevalence, np.full_like(evaluation.rows, evaluation.rows.sum()), ready)
+    elif plan.prevalence is not None:
+        declared = assume(plan.prevalence, None, ready)
+    else:
+        return [learned]
+    first, later = _until_measured(declared, learned)
+    return [_prefer(first, learned), later]
+
+
+def _with_evaluated(learned: Usual, policy: Policy, ready: float) -> list[Usual]:
+    """The miss streams, in the same order. A model that is worse than evaluated must not become the norm."""
+    plan, evaluation = policy.reference, policy.evaluation
+    if evaluation is None or np.isnan(evaluation.recall).any():
+        return [learned]
+    first, later = _until_measured(assume(1 - evaluation.recall, evaluation.rows, ready), learned)
+    if plan.is_evaluation:
+        return [_prefer(first, learned), later, take(learned, learned.segment == 0)]
+    if plan.start is not None and plan.end is None:
+        # The user has accepted a new normal, so the evaluation only bridges the learning.
+        return [learned, take(first, np.isinf(first.retired))]
+    return [learned, first, later]
 
 
 def _span(
@@ -100,8 +123,7 @@ def _span(
     least: float,
     frontier: float,
     frozen: Mapping[str, float] | None,
-) -> tuple[Floats, Floats]:
-    """When each segment starts to learn, and when each of its classes has learned (infinity if not yet)."""
+) -> _Span:
     times = np.append(live.times, np.inf)
     rows = live.labelled * (live.times >= earliest)
     total = running_sum(rows.sum(1))
@@ -124,17 +146,12 @@ def _span(
     return start, np.where(end <= frontier, end, np.inf)
 
 
-def _from_history(history: Counts, segments: Sequence[str], since: float) -> tuple[Usual, Usual]:
+def _from_history(history: Counts, since: float) -> tuple[Usual, Usual]:
     """The usual shares and miss rates of an evaluation that has days of its own."""
-    position = np.array([segments.index(name) if name in segments else -1 for name in history.segments])
-    shared = take(history, position[history.segment] >= 0)
-    past = series(replace(shared, segments=tuple(segments), segment=position[shared.segment]), "complete")
-    enough = (past.labelled.sum(-1) >= ENOUGH_ROWS) | (np.arange(len(segments)) == 0)[:, None]
-    start, end = np.array(-np.inf), np.where(enough, past.times[-1] + 1.0, np.inf)
-    misses = measure(past.miss_rate(), past.times, past.width, start, end)
-    if end.shape[1] == 2:
-        end = np.broadcast_to(end.max(1, keepdims=True), end.shape)
-    shares = measure(past.share(1 - misses.rate.reshape(end.shape)), past.times, past.width, start, end)
+    past = series(history, "complete")
+    enough = (past.labelled.sum(-1) >= ENOUGH_ROWS) | (np.arange(len(history.segments)) == 0)[:, None]
+    span = np.array(-np.inf), np.where(enough, past.times[-1] + 1.0, np.inf)
+    shares, misses = _measure_both(past, span, span)
     return _ready_from(shares, -np.inf), _ready_from(misses, since)
 
 

@@ -1,16 +1,19 @@
 """What each alert says: plain sentences, with the figures that a person needs to act."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
-from monitor.spelling import format_duration
+from monitor.spelling import DAY, format_duration
+from monitor.stats.arrays import Bools, Floats
+from monitor.stats.attribution import Attribution, attribute
 from monitor.stats.counts import Counts
-from monitor.stats.estimates import estimate
+from monitor.stats.estimates import Estimates, estimate
 from monitor.stats.labels import Bias, as_declared
 from monitor.stats.pipeline import Silence, SourceHealth
 from monitor.stats.rates import accuracy_at
 from monitor.stats.snapshot import Figures
+from monitor.stats.streams import Stream
 from monitor.stats.wording import PER, amount, mix, percent, when
 
 
@@ -18,15 +21,24 @@ class Change:
     """One segment over the buckets since a change began."""
 
     def __init__(self, figures: Figures, counts: Counts, segment: int, onset: float) -> None:
-        cells = as_declared(counts.between(onset, figures.maturity.frontier).only(segment), figures.policy)
-        estimates = estimate(cells.tally(), figures.policy.label_mode)
         self._figures, self._segment, self._onset = figures, segment, onset
+        self._cells = counts.between(onset, figures.maturity.frontier)
+        estimates = self._estimate(self._cells.only(segment))
         self._live, self._confusion = estimates.rates, estimates.confusion[0]
-        self._usual_mix, self._usual_recall = (figures.reference.prevalence[segment], figures.reference.recall[segment])
+        self._usual_mix = figures.reference.prevalence[segment]
+        self._usual_recall = figures.reference.recall[segment]
         self._expected = float(accuracy_at(self._live.prevalence[0], figures.claim.recall[segment]))
+        moved = np.nan_to_num(abs(self._live.prevalence[0] - self._usual_mix) / np.sqrt(self._usual_mix + 1e-9))
+        self._most_moved = np.argsort(-moved)[:3].tolist() if figures.positive is None else [figures.positive]
 
     def prior_drift(self) -> str:
-        return _joined(self._prevalence(), self._attribution(), self._accuracies(), self._queue())
+        figures, label = self._figures, self._most_moved[0]
+
+        def share(confusion: Floats) -> Stream:
+            return Stream(confusion[:, label].sum(-1), confusion.sum((1, 2)))
+
+        segments = self._segments(figures.reference.share_rows, share, figures.drift.prior.on[:, -1], flip=False)
+        return _joined(self._prevalence(), self._cause(), segments.sentence, self._accuracies(), self._queue())
 
     def accuracy_diverged(self) -> str:
         return _joined(f"The {self._claimed} accuracy no longer holds, because the prior moved.", self.prior_drift())
@@ -36,36 +48,51 @@ class Change:
         name = figures.classes[label] + (" (the specificity)" if figures.positive == 1 - label else "")
         usual, live = self._usual_recall[label], self._live.recall[0, label]
         evaluated = figures.policy.evaluation.recall[label] if figures.policy.evaluation else np.nan
-        against = [
-            f"{percent(value)} in the {source}"
-            for source, value in (("reference", usual), ("evaluation", evaluated))
-            if not np.isnan(value)
-        ]
-        from_the_start = usual < evaluated and abs(live - usual) < (evaluated - live) / 2
+        sources = {"reference": usual, "evaluation": evaluated}
+        against = [f"{percent(value)} in the {source}" for source, value in sources.items() if not np.isnan(value)]
+
+        def missed(confusion: Floats) -> Stream:
+            return Stream(confusion[:, label].sum(-1) - confusion[:, label, label], confusion[:, label].sum(-1))
+
+        segments = self._segments(
+            figures.reference.recall_rows, missed, figures.drift.recall.on[:, label, -1], flip=True
+        )
+        if np.isnan(usual) or (usual < evaluated and abs(live - usual) < (evaluated - live) / 2):
+            began = "" if np.isnan(usual) and self._onset > figures.drift.times[0] + DAY else " from the first day"
+            cause = f"It has been below the evaluation's{began}: the model is worse, or that set is unlike production."
+        else:
+            cause = "The model got worse at this class; a change in prevalence alone cannot do that."
         return _joined(
             f"Recall of {name} is {percent(live)} since {when(self._onset)}, against {' and '.join(against)}.",
-            "It has been below the evaluation's from the first day, so the evaluation set may not be like production."
-            if from_the_start
-            else "The model got worse at this class; a change in prevalence alone cannot do that.",
-            self._prevalence(),
+            None if segments.by_mix else cause,
+            segments.sentence,
+            self._prevalence("In that time"),
             self._accuracies(),
             self._queue(),
         )
+
+    def _estimate(self, cells: Counts) -> Estimates:
+        return estimate(as_declared(cells, self._figures.policy).tally(), self._figures.policy.label_mode)
+
+    def _segments(self, before: Counts, rate: Callable[[Floats], Stream], firing: Bools, flip: bool) -> Attribution:
+        if self._segment or len(firing) < 3:
+            return Attribution()
+        was, now = (rate(np.nan_to_num(self._estimate(cells).confusion)) for cells in (before, self._cells))
+        return attribute(self._figures.segments, was, now, np.flatnonzero(firing).tolist(), flip)
 
     @property
     def _claimed(self) -> str:
         return "reported" if self._figures.policy.evaluation else "reference"
 
-    def _prevalence(self) -> str:
+    def _prevalence(self, opening: str | None = None) -> str:
         classes, live, usual = self._figures.classes, self._live.prevalence[0], self._usual_mix
-        moved = np.argsort(-np.nan_to_num(abs(live - usual) / np.sqrt(usual + 1e-9)))[:3]
         parts = [
             f"{classes[c]} is {percent(live[c])}" + ("" if np.isnan(usual[c]) else f" (usually {percent(usual[c])})")
-            for c in ([self._figures.positive] if self._figures.positive is not None else moved)
+            for c in self._most_moved
         ]
-        return f"Since {when(self._onset)} the prevalence of {', '.join(parts)}."
+        return f"{opening or f'Since {when(self._onset)}'} the prevalence of {', of '.join(parts)}."
 
-    def _attribution(self) -> str:
+    def _cause(self) -> str:
         figures = self._figures
         if figures.drift.recall.on[self._segment, :, -1].any():
             return "A recall has dropped too, so the model is also worse."
@@ -99,7 +126,7 @@ class Change:
         return sentence + (f" (usually {amount(PER * usual)} at {percent(caught / usual)})." if usual > 0 else ".")
 
 
-def _joined(*sentences: str) -> str:
+def _joined(*sentences: str | None) -> str:
     return " ".join(filter(None, sentences))
 
 
@@ -128,7 +155,10 @@ def below_baseline(figures: Figures, segment: int) -> str:
 
 
 def labels_biased(figures: Figures, bias: Bias) -> str:
-    return bias.explain(figures.classes, "labels.mode: ", "labels.maturity")
+    audit = figures.longest(0).audit
+    # Audits are only the whole answer where there are none: otherwise the mode must be declared first.
+    unaudited = audit.explain(figures.classes) if audit and not audit.audited else ""
+    return _joined(bias.explain(figures.classes, "labels.mode: ", "labels.maturity"), unaudited)
 
 
 def source_down(sources: Mapping[str, SourceHealth]) -> str:

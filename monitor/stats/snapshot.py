@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from monitor.spelling import format_time
 from monitor.stats.arrays import Floats, Ints
+from monitor.stats.audits import Audit
 from monitor.stats.counts import Tally
 from monitor.stats.drift import Drift
 from monitor.stats.estimates import Estimates
@@ -31,6 +32,8 @@ class Window:
     estimates: Estimates
     expected_accuracy: Floats
     gap: Floats
+    #: For the whole model, if only some rows get a label.
+    audit: Audit | None
 
 
 @dataclass(frozen=True)

@@ -28,6 +28,8 @@ class Series:
     miss_chance: Floats
     #: The rows that all these stand for, by [segment, 1, bucket].
     population: Floats
+    #: The whole model's predictions, by [predicted class, bucket].
+    predicted: Floats
 
     @property
     def labelled(self) -> Floats:
@@ -71,7 +73,7 @@ def series(counts: Counts, mode: LabelMode) -> Series:
         overall = _held(ratio((hits + misses).sum(1, keepdims=True), population), np.ones(1))
         hit_chance, miss_chance = (_held(ratio(hits, hit_weight), overall), _held(ratio(misses, miss_weight), overall))
     filled = (hits[0] + misses[0]).any(0)
-    arrays = (hits, misses, hit_chance, miss_chance, population)
+    arrays = (hits, misses, hit_chance, miss_chance, population, by(counts.predicted, counts.rows)[0])
     return Series(times[filled], counts.width, *(a if filled.all() else a[..., filled] for a in arrays))
 
 

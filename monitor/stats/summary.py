@@ -10,6 +10,7 @@ from monitor.stats.arrays import Floats
 from monitor.stats.rates import Rates, rates, restate, two_class
 
 if TYPE_CHECKING:
+    from monitor.stats.audits import Audit
     from monitor.stats.intervals import Interval
 
 
@@ -25,6 +26,7 @@ class Summary:
     intervals: "Mapping[str, Interval]" = field(default_factory=dict)
     #: Why some figures are missing.
     withheld: str | None = None
+    audit: "Audit | None" = None
 
     def at(self, prevalence: float, rows: float) -> "Summary":
         """The same model where the positive class has this prevalence. The others keep their proportions."""

@@ -1,0 +1,76 @@
+"""What `replay` found, as a timeline for the terminal and as JSON."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from monitor.outputs.catalogue import ALERTS
+from monitor.outputs.terminal import VERDICT_WORDS, paragraph, table
+from monitor.spelling import DAY, format_duration, format_time, printable
+from monitor.stats.episodes import Timeline
+from monitor.stats.snapshot import Alert
+from monitor.stats.wording import when
+
+_COLUMNS = 60
+
+
+def timelines_document(timelines: Mapping[str, Timeline]) -> dict[str, Any]:
+    episodes = [
+        {
+            "model": model,
+            "segment": alert.segment,
+            "alert": alert.name,
+            "class": alert.label,
+            "start": format_time(alert.start),
+            "end": None if alert.end is None else format_time(alert.end),
+            "severity": ALERTS[alert.name].severity_for(alert.segment),
+            "description": alert.description,
+        }
+        for model, timeline in timelines.items()
+        for alert in timeline.episodes
+    ]
+    models = [
+        {"model": model, "start": format_time(t.start), "end": format_time(t.end), "verdict": t.verdict}
+        for model, t in timelines.items()
+    ]
+    return {"episodes": episodes, "models": models}
+
+
+def timeline_text(model: str, timeline: Timeline) -> str:
+    episodes, days = timeline.episodes, (timeline.end - timeline.start) / DAY
+    critical = sum(ALERTS[alert.name].severity_for(alert.segment) == "critical" for alert in episodes)
+    count = f"{len(episodes)} episode{'s' * (len(episodes) != 1)}, {critical} critical" if episodes else "no alerts"
+    lines = [
+        printable(f"{model}: {count} in {days:,.0f} days, from {when(timeline.start)} to {when(timeline.end)}"),
+        f"  Verdict at the end: {timeline.verdict} ({VERDICT_WORDS[timeline.verdict]})",
+    ]
+    if episodes:
+        lines += ["", *(f"  {row}" for row in table(_bars(timeline), numeric=False)), ""]
+    for alert in episodes:
+        lasted = "still firing" if alert.end is None else f"for {format_duration(alert.end - alert.start)}"
+        severity = ALERTS[alert.name].severity_for(alert.segment)
+        lines.append(printable(f"  {when(alert.start)}  {severity.upper()} {_name(alert)}, {lasted}"))
+        # The main alert repeats prior_drift's sentences, and segments would repeat the model's.
+        said = any(a.name == "accuracy_diverged" and (a.segment, a.start) == ("all", alert.start) for a in episodes)
+        if alert.segment == "all" and not (alert.name == "prior_drift" and said):
+            lines += [f"      {row}" for row in paragraph(alert.description)]
+    return "\n".join(lines)
+
+
+def _name(alert: Alert) -> str:
+    return (
+        alert.name
+        + (f" of {alert.label}" if alert.label else "")
+        + ("" if alert.segment == "all" else f" in {alert.segment}")
+    )
+
+
+def _bars(timeline: Timeline) -> list[list[str]]:
+    def column(time: float) -> int:
+        return min(_COLUMNS - 1, int((time - timeline.start) / (timeline.end - timeline.start) * _COLUMNS))
+
+    bars: dict[str, list[str]] = {}
+    for alert in sorted(timeline.episodes, key=lambda alert: alert.segment != "all"):
+        first, last = column(alert.start), column(timeline.end if alert.end is None else alert.end)
+        bars.setdefault(_name(alert), ["."] * _COLUMNS)[first : last + 1] = "#" * (last + 1 - first)
+    axis = format_time(timeline.start)[:10].ljust(_COLUMNS - 10) + format_time(timeline.end)[:10]
+    return [["", axis], *([name, "".join(bar)] for name, bar in bars.items())]
