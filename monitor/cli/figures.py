@@ -43,7 +43,7 @@ Per = Annotated[
 
 
 def report(
-    file: Annotated[Path, typer.Argument(help="CSV, JSON Lines or Parquet, gzipped or not; or a quoted glob.")],
+    file: Annotated[Path, typer.Argument(help="CSV, JSON Lines, Parquet or Excel; or a quoted glob.")],
     positive: Annotated[
         str | None,
         typer.Option(metavar="CLASS", help="The class that gets flagged. Default: 1, true or yes, else the rarer one."),
@@ -62,6 +62,8 @@ def report(
     ] = None,
     labels: Annotated[Labels, typer.Option(help="How rows come to have a label.")] = Labels.COMPLETE,
     encoding: Annotated[str, typer.Option(help="The file's text encoding.")] = "utf-8",
+    sheet: Annotated[str | None, typer.Option(help="The sheet of a workbook. Default: the one with outcomes.")] = None,
+    timestamp_format: Annotated[str | None, typer.Option(help="How times are written, such as %d/%m/%Y.")] = None,
     per: Per = 100_000,
     format: FormatOption = logs.Format.TEXT,
 ) -> None:
@@ -75,7 +77,7 @@ def report(
     logs.configure()
     names = {"id": id, "timestamp": timestamp, "labelled_at": labelled_at, "count": count, "weight": weight}
     try:
-        source = FilesSource(path=file, encoding=encoding)
+        source = FilesSource(path=file, encoding=encoding, sheet=sheet, timestamp_format=timestamp_format)
         columns = Columns.model_validate({"predicted": predicted, "actual": actual, **names})
     except ValidationError as error:
         fault = error.errors()[0]

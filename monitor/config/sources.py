@@ -9,6 +9,7 @@ class FilesSource(Section):
     kind: Literal["files"] = "files"
     path: RelativePath
     encoding: Encoding = "utf-8"
+    sheet: Name | None = None
     timezone: Timezone = "UTC"
     timestamp_format: str | None = None
     timeout: Duration = 300.0

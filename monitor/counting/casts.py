@@ -42,9 +42,13 @@ class Column:
         clear = f"NOT {grouped}" if self.type == "VARCHAR" else "true"
         return f"CASE WHEN {clear} AND ({self.number}) % 1 = 0 THEN TRY_CAST({self.number} AS BIGINT) END"
 
+    @property
+    def is_time(self) -> bool:
+        return self.type.startswith(("TIMESTAMP", "DATE"))
+
     def micros(self, timestamp_format: str | None) -> str:
         """Microseconds since 1970, or NULL. A time with no offset is in the session's time zone."""
-        if self.type.startswith(("TIMESTAMP", "DATE")):
+        if self.is_time:
             return f"epoch_us(TRY_CAST({self.sql} AS TIMESTAMPTZ))"
         readings = [self._iso(self.text), self._epoch(), self._iso(self._respelled())]
         if timestamp_format:
@@ -58,11 +62,13 @@ class Column:
 
     @staticmethod
     def _iso(text: str) -> str:
-        return f"epoch_us(try(TRY_CAST({text} AS TIMESTAMPTZ)))"
+        # The cast would take BST for Bangladesh, and CST for Chicago.
+        return f"CASE WHEN NOT ends_with({text}, 'T') THEN epoch_us(try(TRY_CAST({text} AS TIMESTAMPTZ))) END"
 
     def _respelled(self) -> str:
         """ISO times as other tools write them: lower case, a comma in the seconds, a space before the offset."""
-        return f"regexp_replace(replace(upper({self.trimmed}), ',', '.'), ' ([+-][0-9:]+)( UTC)?$', '\\1')"
+        text = f"replace(replace(upper({self.trimmed}), ',', '.'), ' GMT', ' UTC')"
+        return f"regexp_replace({text}, ' ([+-][0-9:]+)( UTC)?$', '\\1')"
 
     def _epoch(self) -> str:
         # From 1973 to 2199 the units do not overlap, so the size of the number tells which it is.

@@ -11,6 +11,7 @@ import duckdb
 from monitor.batch import Batch, Cursors, Rejections, connect, literal
 from monitor.config.model import Model
 from monitor.counting import schema
+from monitor.counting.dates import DateOrders
 from monitor.counting.merge import MICROS, REFUSED, Merge
 from monitor.counting.rules import RowRules
 from monitor.counting.staging import stage
@@ -112,12 +113,15 @@ class Ledger:
         return rejections
 
     def _count(self, batch: Batch, rules: RowRules, now: int) -> list[Rejections]:
+        orders = DateOrders(dict(self.notes.get("day_first", {})))
         try:
-            staged = stage(self.db, batch, rules, self.classes, self.notes["segments"], now)
+            staged = stage(self.db, batch, rules, self.classes, orders, self.notes["segments"], now)
         except _NOT_THE_DATA:
             raise
         except duckdb.Error as error:
             raise InputError(f"cannot be read ({explain(error)}); write it again or remove it") from None
+        if orders.day_first:
+            self.note(day_first=orders.day_first)
         self.columns_used = {name: column.sql.strip('"') for name, column in staged.fields.items()}
         flowing = self.notes.get("first_label", now) < now
         Merge(self.db, batch.parts, self.notes["bucket"], self.slots, now, self.notes.get("purged"), flowing).run()

@@ -76,7 +76,10 @@ def admission(model: Model) -> dict[str, Any]:
         "classes": sorted(map(canonical, model.classes)),
         "segments": sorted(model.segments),
         "columns": [model.columns.score, model.columns.labelled_at],
-        "source": [model.source.encoding, model.source.timestamp_format],
+        "source": [getattr(model.source, "encoding", None), model.source.timestamp_format],
+        "readers": [
+            source.model_dump(include={"encoding", "sheet", "timestamp_format"}) for source in model.sources.values()
+        ],
     }
 
 

@@ -1,12 +1,13 @@
 """Each raw row becomes an outcome or a rejection. Every command counts through these rules."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from duckdb import DuckDBPyConnection
 
 from monitor.batch import EXAMPLES, PART, ROW, Batch, Rejections, identifier, literal, literals
 from monitor.counting.casts import Column
+from monitor.counting.dates import DateOrders, time_complaint
 from monitor.counting.rules import RowRules
 from monitor.counting.vocabulary import BLANK, Classes, SegmentColumn
 from monitor.spelling import canonical, listed, match_column, quoted
@@ -56,7 +57,8 @@ class Staged:
             """).fetchall()
             parts = self.batch.parts
             examples = [
-                f"{parts[part].place(row - self.first_rows[part])}: {name} {quoted(value)} {complaint}"
+                f"{parts[part].place(row - self.first_rows[part])}: {name} {quoted(value)} "
+                + ((complaint == _TIME and time_complaint(value or "")) or complaint)
                 for part, row, value in values
             ]
             found.append(Rejections(reason, rows, examples))
@@ -67,7 +69,13 @@ _SEQ = f"({PART}::BIGINT << 40) + {ROW}"
 
 
 def stage(
-    db: DuckDBPyConnection, batch: Batch, rules: RowRules, classes: Classes, slots: Sequence[str], now: float
+    db: DuckDBPyConnection,
+    batch: Batch,
+    rules: RowRules,
+    classes: Classes,
+    orders: DateOrders,
+    slots: Sequence[str],
+    now: float,
 ) -> Staged:
     """`slots` names the segment column that each of the ledger's columns s0, s1, … holds."""
     db.execute(f"SET TimeZone = {literal(rules.source.timezone)}")
@@ -81,12 +89,28 @@ def stage(
     own = ("id", "actual", "labelled_at", "weight") if rules.role == "labels" else dict(rules.columns)
     fields = {field: column for field in own if (column := find(getattr(rules.columns, field)))}
     kept = _kept(db, rules, {name: find(name) for name in rules.where})
-    values, faults = _read(db, fields, rules, classes, kept)
-    for slot, name in enumerate(slots):
-        if name in rules.segments:
-            segment = SegmentColumn(name, find(name) or Column("NULL"), rules.max_segments, rules.idle_after)
-            values[f"s{slot}"] = segment.code(db, kept, values.get("ts", "0"), now)
-    _create_staged(db, values, faults, kept, slots, is_prediction=rules.role != "labels")
+
+    def usual_time(column: Column) -> str:
+        return column.micros(rules.source.timestamp_format)
+
+    def local_time(column: Column) -> str:
+        local = "NULL" if column.is_time else orders.micros(db, column, batch.parts)
+        return f"coalesce({local}, {usual_time(column)})"
+
+    def cast(time: Callable[[Column], str]) -> None:
+        values, faults = _read(db, fields, rules, classes, kept, time)
+        for slot, name in enumerate(slots):
+            if name in rules.segments:
+                segment = SegmentColumn(name, find(name) or Column("NULL"), rules.max_segments, rules.idle_after)
+                values[f"s{slot}"] = segment.code(db, kept, values.get("ts", "0"), now)
+        _create_staged(db, values, faults, kept, slots, is_prediction=rules.role != "labels")
+
+    cast(usual_time)
+    # Local spellings are slow to read, so only a batch that needs them pays.
+    written = [name for name in ("timestamp", "labelled_at") if name in fields and not fields[name].is_time]
+    unread = "reason = 'bad_labelled_at'" + " OR ts = 0" * ("timestamp" in written)
+    if written and not rules.source.timestamp_format and db.execute(f"FROM staged WHERE {unread} LIMIT 1").fetchall():
+        cast(local_time)
     return Staged(batch, raw.first_rows, fields, classes, raw.rejections)
 
 
@@ -135,11 +159,15 @@ def _kept(db: DuckDBPyConnection, rules: RowRules, filters: Mapping[str, Column 
 
 
 def _read(
-    db: DuckDBPyConnection, fields: Mapping[str, Column], rules: RowRules, classes: Classes, kept: str
+    db: DuckDBPyConnection,
+    fields: Mapping[str, Column],
+    rules: RowRules,
+    classes: Classes,
+    kept: str,
+    time: Callable[[Column], str],
 ) -> tuple[dict[str, str], dict[str, str]]:
     """SQL for each value that the source has, and the condition on those values for each rejection."""
     values, faults = {}, {}
-    time_format = rules.source.timestamp_format
 
     def label(column: Column) -> str:
         code = column.lookup(classes.codes(db, column, kept))
@@ -150,7 +178,7 @@ def _read(
         if rules.role == "labels":
             faults["missing_id"] = "key IS NULL"
     if column := fields.get("timestamp"):
-        values["ts"] = column.micros(time_format)
+        values["ts"] = time(column)
         if rules.role == "outcomes":
             faults["bad_timestamp"] = f"ts IS NULL OR NOT {Column.plausible('ts')}"
     if column := fields.get("predicted"):
@@ -160,9 +188,11 @@ def _read(
         values["actual"] = label(column)
         faults["unknown_label"] = "actual IS NULL"
         if column := fields.get("labelled_at"):
-            values["labelled_at"] = f"coalesce({column.micros(time_format)}, CASE WHEN {column.blank} THEN 0 END)"
-            if rules.role != "audit":
-                faults["bad_labelled_at"] = "actual >= 0 AND (labelled_at IS NULL OR labelled_at < 0)"
+            values["labelled_at"] = f"coalesce({time(column)}, CASE WHEN {column.blank} THEN 0 END)"
+            # A file on its own needs the date only to choose among the labels of an id.
+            if rules.role != "audit" or "id" in fields:
+                dated = f"labelled_at = 0 OR {Column.plausible('labelled_at')}"
+                faults["bad_labelled_at"] = f"actual >= 0 AND NOT coalesce({dated}, false)"
     if column := fields.get("score"):
         values["score"] = column.number
     if column := fields.get("count"):

@@ -109,6 +109,6 @@ class SegmentColumn:
 
 
 def _segment_value(spelling: str) -> str:
-    value = display(spelling)[:_MAX_VALUE_LENGTH]
+    value = display(spelling).replace("\u00a0", " ")[:_MAX_VALUE_LENGTH]
     # NA is North America as often as it is a gap.
     return NONE if value.casefold() in BLANKS - {"na"} else value

@@ -35,6 +35,15 @@ def test_a_fraction_is_no_class_and_a_declared_class_is_never_a_blank(site):
         "2026-05-31 17:30:00 -05:00",
         " 2026-05-31t22:30:00z ",
         "2026/05/31 22:30:00",
+        "2026-05-31 22:30:00 GMT",
+        "2026-05-31 10:30 PM",
+        "31.05.2026 22:30",
+        "31/05/2026 22:30:00",
+        "5/31/2026 10:30:00 PM",
+        "5/31/26 22:30",
+        "31 May 2026 22:30",
+        "31-MAY-2026 22:30:00.000",
+        '"May 31, 2026, 10:30 pm"',
         str(NOW - 5400),
         f"{NOW - 5400}000",
         f"{NOW - 5400}000000000",
@@ -46,12 +55,39 @@ def test_a_time_is_read_in_its_usual_spellings(site, time):
 
 
 @pytest.mark.parametrize(
-    "time", ["01/02/26", "01/02/2026", "yesterday", "0", "46173", "infinity", "2026-05-31 10:00 PM", " "]
+    "time", ["01/02/26", "31/05/26", "31.05.26", "01/02/2026", "01-02-2026", "yesterday", "0", "46173", "infinity", " "]
 )
 def test_a_doubtful_time_is_rejected_by_name(site, caplog, time):
     site.write("a.csv", HEADER + rows([1], time=time))
     assert site.pull().rejected() == {"bad_timestamp": 1}
     assert "set timestamp_format" in caplog.text
+
+
+def test_a_zone_abbreviation_is_not_guessed(site, caplog):
+    site.write("a.csv", HEADER + rows([1], time="2026-05-31 23:30:00 BST"))
+    assert site.pull().rejected() == {"bad_timestamp": 1}
+    assert "ends in BST, which is no offset; set timezone" in caplog.text
+    site.configure(source={"path": "data", "timestamp_format": "%Y-%m-%d %H:%M:%S BST", "timezone": "Europe/London"})
+    assert site.pull()("newest_outcome_timestamp_seconds") == NOW - 5400
+
+
+def test_a_file_that_shows_its_date_order_settles_its_own_rows_and_no_other_files(site, caplog):
+    site.write("europe.csv", HEADER + rows([1], time="04/05/2026") + rows([2], time="13/05/2026"))
+    site.write("america.csv", HEADER + rows([3], time="05/04/2026") + rows([4], time="05/13/2026"))
+    site.write("unclear.csv", HEADER + rows([5], time="05/04/2026") + rows([6], time="05/05/2026"))
+    site.write("mixed.csv", HEADER + "".join(rows([t], time=f"{t}/2026") for t in ("13/05", "05/13", "05/06")))
+    metrics = site.pull()
+    assert (metrics.rows(), metrics.rejected()) == (7, {"bad_timestamp": 2})
+    assert 'unclear.csv line 2: timestamp "05/04/2026" does not show which number is the day; set' in caplog.text
+    site.restart()
+    site.write("europe.csv", rows([7], time="01/06/2026"), append=True)
+    assert site.pull(HOUR)("newest_outcome_timestamp_seconds") == NOW
+
+
+def test_a_label_date_in_a_local_spelling_decides_the_latest_label(site):
+    text = f"1,{ago(1)},good,defect,02.06.2026\n1,{ago(1)},good,good,31.05.2026\n"
+    site.write("a.csv", "id,timestamp,predicted,actual,labelled_at\n" + text)
+    assert site.pull().cells() == {("defect", "good"): 1}
 
 
 def test_setting_the_timestamp_format_recovers_the_rejected_rows(site):

@@ -13,15 +13,18 @@ from uuid import uuid4
 from duckdb import DuckDBPyConnection
 from xxhash import xxh3_128
 
+from monitor.config.sources import FilesSource
 from monitor.errors import InputError
 from monitor.sources.files.cursor import Position
 from monitor.sources.files.dialect import MAX_LINE, find_header, missing_columns, one_record_per_line
 from monitor.sources.files.formats import Csv, JsonLines, Parquet, Piece
+from monitor.sources.files.workbook import write_sheet
 from monitor.spelling import match_column
 
 _CHUNK = 16 << 20
 _PARQUET_ROWS = 22 * 122_880
 _BOM = "\ufeff".encode()
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
 class Content(Protocol):
@@ -29,6 +32,7 @@ class Content(Protocol):
     head: str
     #: Whether `pieces` reached the end, and left no half-written row.
     finished: bool
+    columns: Sequence[str]
 
     def continues(self, positions: Iterable[Position]) -> Position | None:
         """The longest of `positions` that this content begins with."""
@@ -38,30 +42,37 @@ class Content(Protocol):
 
 @contextmanager
 def open_content(
-    path: str, encoding: str, required: Sequence[str], settled: bool, spool: Path, db: Callable[[], DuckDBPyConnection]
+    name: str,
+    path: Path,
+    config: FilesSource,
+    required: Sequence[str],
+    settled: bool,
+    spool: Path,
+    db: Callable[[], DuckDBPyConnection],
 ) -> Iterator[Content]:
     """The format is told from the first bytes, since rotation gives files names like outcomes.csv.1."""
     with ExitStack() as stack:
-        stream: IO[bytes] = stack.enter_context(Path(path).open("rb"))
+        stream: IO[bytes] = stack.enter_context(path.open("rb"))
         if zipped := _peek(stream, 2) == b"\x1f\x8b":
             stream = cast(IO[bytes], stack.enter_context(gzip.open(stream)))
         magic = _peek(stream, 4)
-        if magic in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
-            raise InputError(f"{path}: a workbook or zip archive; save it as CSV, JSON Lines or Parquet")
         if magic == b"PAR1":
-            file = spool / uuid4().hex if zipped else Path(path)
+            file = spool / uuid4().hex if zipped else path
             if zipped:
                 with file.open("wb") as copy:
                     shutil.copyfileobj(stream, copy)
-            yield _ParquetContent(path, file, required, db())
+            yield _ParquetContent(name, file, required, db())
             return
-        if encoding not in ("utf-8", "utf-8-sig"):
+        if (workbook := magic in _WORKBOOKS) or config.encoding not in ("utf-8", "utf-8-sig"):
             recoded = spool / uuid4().hex
             stack.callback(recoded.unlink, missing_ok=True)
-            with recoded.open("w", encoding="utf-8", newline="") as out:
-                shutil.copyfileobj(stack.enter_context(TextIOWrapper(stream, encoding, newline="")), out)
+            if workbook:
+                write_sheet(name, stream, config.sheet, required, recoded)
+            else:
+                with recoded.open("w", encoding="utf-8", newline="") as out:
+                    shutil.copyfileobj(stack.enter_context(TextIOWrapper(stream, config.encoding, newline="")), out)
             stream = stack.enter_context(recoded.open("rb"))
-        yield _TextContent(path, stream, required, settled, spool)
+        yield _TextContent(name, stream, required, settled, spool)
 
 
 def _peek(stream: IO[bytes], size: int) -> bytes:
@@ -82,6 +93,7 @@ class _ParquetContent:
                 digest.update(block)
         self.head = digest.hexdigest() if self._rows else ""
         self.finished = True
+        self.columns: Sequence[str] = self._format.columns
 
     def continues(self, positions: Iterable[Position]) -> Position | None:
         return max((p for p in positions if p.head == self.head), key=lambda p: p.length, default=None)
@@ -98,6 +110,7 @@ class _TextContent:
         self._name, self._stream, self._settled, self._spool = name, stream, settled, spool
         self._digests = {0: xxh3_128()}
         self.head = ""
+        self.columns: Sequence[str] = ()
         start = stream.read(2 * MAX_LINE)
         self.finished = settled and len(start) < 2 * MAX_LINE
         bom = len(_BOM) if start.startswith(_BOM) else 0
@@ -114,12 +127,12 @@ class _TextContent:
         self._format: Csv | JsonLines
         if opening == b"{":
             self._format, above = JsonLines(), 0
-            keys = JsonLines.keys(lines)
+            self.columns = keys = JsonLines.keys(lines)
             if not all(match_column(column, keys) for column in required):
                 raise missing_columns(name, keys, required)
         else:
             header, dialect = find_header(name, lines, required)
-            self._format, above = Csv(dialect), header + 1
+            self._format, above, self.columns = Csv(dialect), header + 1, dialect.columns
         self._body = bom + sum(map(len, lines[:above])), above
         if rows := [index for index in filled if index >= above]:
             self.head = xxh3_128(b"".join(lines[: rows[0] + 1]).rstrip()).hexdigest()

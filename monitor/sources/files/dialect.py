@@ -13,7 +13,7 @@ from monitor.spelling import listed, match_column, quoted, tidy
 
 MAX_LINE = 1 << 20
 _DELIMITERS = ",;\t|"
-_TITLE_ROWS = 50
+TITLE_ROWS = 50
 
 
 @dataclass(frozen=True)
@@ -25,10 +25,10 @@ class Dialect:
 
 def find_header(name: str, lines: Sequence[bytes], required: Sequence[str]) -> tuple[int, Dialect]:
     """The first line that holds the required columns. Titles and a `sep=` line may stand above it."""
-    if b"\0" in b"".join(lines[:2]):
+    if b"".join(lines[:2]).count(b"\0") > 1 and b"\0" in lines[0]:
         raise InputError(f"{name}: not UTF-8 text; if it is UTF-16, set encoding to utf-16")
     closest: tuple[tuple[int, int], int, Dialect] | None = None
-    for index, line in enumerate(lines[:_TITLE_ROWS]):
+    for index, line in enumerate(lines[:TITLE_ROWS]):
         text = line.decode(errors="replace").strip("\r\n")[: csv.field_size_limit()]
         for delimiter in _DELIMITERS:
             columns = tuple(map(tidy, next(csv.reader([text], delimiter=delimiter, skipinitialspace=True), [])))
@@ -48,7 +48,7 @@ def missing_columns(place: str, columns: Sequence[str], required: Sequence[str])
     garbled = ", or set encoding if the file is not UTF-8" if "\ufffd" in "".join(columns) else ""
     return InputError(
         f"{place}: no column {missing} among {listed(columns, 30)}; "
-        f"rename the column, or give its name under columns (for report, as an option){garbled}"
+        f"rename the column, or give its name under columns (for report and init, as an option){garbled}"
     )
 
 

@@ -38,6 +38,9 @@ def list_files(pattern: Path) -> dict[str, os.stat_result]:
     for name in glob.glob(str(rest), root_dir=base, recursive=True):  # noqa: PTH207 - skips hidden files
         if name.endswith(_UNFINISHED) and not rest.name.endswith(_UNFINISHED):
             continue
+        # Excel keeps a lock file beside each open workbook.
+        if Path(name).name.startswith("~$"):
+            continue
         with suppress(FileNotFoundError):
             if stat.S_ISREG((status := (base / name).stat()).st_mode):
                 files[str(base / name)] = status

@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 _BATCH_ROWS, _BATCH_PIECES = 1_000_000, 500
 #: What a file looks like that is damaged, or not yet written to its end.
 _CUT_SHORT = (EOFError, zlib.error, UnicodeError, duckdb.Error)
-_UNREADABLE = (InputError, OSError, *_CUT_SHORT)
+UNREADABLE = (InputError, OSError, *_CUT_SHORT)
 
 
 @dataclass(frozen=True)
@@ -117,13 +117,13 @@ class _Pull:
         return clock is None or abs(clock() - self._files[path].st_mtime) >= MINUTE
 
     def _open(self, path: str) -> AbstractContextManager[Content]:
-        encoding, required = self._source.config.encoding, self._source.reading.required
+        config, required = self._source.config, self._source.reading.required
         settled = path not in self._files or self._settled(path)
-        return open_content(path, encoding, required, settled, self._spool, self._db)
+        return open_content(path, Path(path), config, required, settled, self._spool, self._db)
 
     def _holds(self, path: str, position: Position) -> bool:
         """Whether the file at `path` begins with the content that `position` names."""
-        with suppress(*_UNREADABLE), self._open(path) as content:
+        with suppress(*UNREADABLE), self._open(path) as content:
             return content.continues([position]) is not None
         return False
 
@@ -131,7 +131,7 @@ class _Pull:
         """Move each cursor to where its content now is, before anything is taken for a rewrite."""
         moves: dict[str, str] = {}
         for path in changed if self._known.by_path else ():
-            with suppress(*_UNREADABLE), self._open(path) as content:
+            with suppress(*UNREADABLE), self._open(path) as content:
                 others = self._known.sharing(content.head) if content.head else {}
                 own = others.pop(path, None)
                 if not others or (own and content.continues([own.position])):
@@ -152,11 +152,11 @@ class _Pull:
                 yield from self._steps(path, content)
         except FileNotFoundError:
             pass
-        except _UNREADABLE as error:
+        except UNREADABLE as error:
             if path in self._strays or (isinstance(error, _CUT_SHORT) and not self._settled(path)):
                 log.info("%s: not complete yet, so it waits for a later pull", path)
             else:
-                self._faults.setdefault(path, _fault(path, error))
+                self._faults.setdefault(path, fault_of(path, error))
 
     def _steps(self, path: str, content: Content) -> Iterator[_Step]:
         if not content.head:
@@ -248,7 +248,7 @@ def _discard(piece: Piece) -> None:
         piece.file.unlink()
 
 
-def _fault(path: str, error: Exception) -> PriorwatchError:
+def fault_of(path: str, error: Exception) -> PriorwatchError:
     if isinstance(error, InputError):
         return error
     if isinstance(error, UnicodeError):
