@@ -18,6 +18,7 @@ from monitor.config.root import Config
 from monitor.counting.state import StateFolder
 from monitor.cycle import Clock, Cycle
 from monitor.errors import InputError, PriorwatchError
+from monitor.outputs.access import Access
 from monitor.outputs.board import Board
 from monitor.policy import build_policy
 from monitor.sources.deadline import Stopped
@@ -38,6 +39,7 @@ class Setup:
     config: Config
     policies: Mapping[str, Policy]
     pusher: "Pusher | None"
+    access: Access
 
     @staticmethod
     def of(config: Config) -> "Setup":
@@ -47,7 +49,8 @@ class Setup:
             from monitor.outputs.alertmanager import Pusher
 
             pusher = Pusher(config.alertmanager)
-        return Setup(config, {model.name: build_policy(model) for model in config.models}, pusher)
+        policies = {model.name: build_policy(model) for model in config.models}
+        return Setup(config, policies, pusher, Access.of(config.web))
 
 
 class Daemon(ExitStack):
@@ -61,7 +64,7 @@ class Daemon(ExitStack):
         self._state = StateFolder(self._setup.config.state_dir)
         self._cycles: dict[str, Cycle] = {}
         self._pushing, self._reloading = threading.Lock(), threading.Lock()
-        self._url: str | None = None
+        self._link: str | None = None
         # A thread for each model as needed, so that a slow one keeps no other waiting.
         self._scheduler = BackgroundScheduler(
             executors={"default": ThreadPoolExecutor(10_000)},
@@ -88,11 +91,17 @@ class Daemon(ExitStack):
         """Returns the listener's URL."""
         from monitor.outputs.web import Listener, application
 
-        listener = Listener(listen or self._setup.config.listen, application(self.board))
-        self.callback(listener.close)
-        self._url = listener.url
-        self._scheduler.start()
-        self._schedule()
+        def access() -> Access:
+            return self._setup.access
+
+        app = application(self.board, access, self.reload, self._runbook_url)
+        # A reload may come over HTTP as soon as the port is open.
+        with self._reloading:
+            listener = Listener(listen or self._setup.config.listen, app, access)
+            self.callback(listener.close)
+            self._link = listener.link
+            self._scheduler.start()
+            self._schedule()
         log.info("listening on %s", listener.url)
         return listener.url
 
@@ -104,6 +113,8 @@ class Daemon(ExitStack):
                 for key in ("listen", "state_dir"):
                     if getattr(setup.config, key) != getattr(self._setup.config, key):
                         raise InputError(f"{key} cannot change while priorwatch runs; restart it")
+                if (setup.access.tls is None) != (self._setup.access.tls is None):
+                    raise InputError("TLS cannot be turned on or off while priorwatch runs; restart it")
                 for model in setup.config.models:
                     if model.name in self._cycles:
                         self._cycles[model.name].check(model)
@@ -126,8 +137,16 @@ class Daemon(ExitStack):
             tick()
             # A clock that was set back would stall every job until it caught up.
             horizon = time.time() + 2 * max(self._setup.config.interval, _RESEND_EVERY)
-            if any(job.next_run_time.timestamp() > horizon for job in self._scheduler.get_jobs()):
-                self._schedule()
+            with self._reloading:
+                if any(job.next_run_time.timestamp() > horizon for job in self._scheduler.get_jobs()):
+                    self._schedule()
+
+    def _external_url(self) -> str | None:
+        return self._setup.config.external_url or self._link
+
+    def _runbook_url(self) -> str | None:
+        own = self._external_url()
+        return self._setup.config.runbook_url or (own and f"{own.rstrip('/')}/runbook")
 
     def _swap(self, setup: Setup) -> None:
         models = {model.name: model for model in setup.config.models}
@@ -176,13 +195,13 @@ class Daemon(ExitStack):
 
     def _push(self) -> bool:
         """False if no Alertmanager took the alerts. A look at another time pages nobody."""
-        config, pusher = self._setup.config, self._setup.pusher
+        pusher = self._setup.pusher
         if pusher is None or self._clock.at is not None:
             return True
         # One at a time, so that an old "firing" cannot overtake its "resolved".
         with self._pushing:
             now = self._clock.now()
-            taken = pusher.push(self.board.alerts(now), config.external_url or self._url, now)
+            taken = pusher.push(self.board.alerts(now), self._external_url(), now, self._runbook_url())
         self.board.add("alertmanager_push_failures_total", taken.count(False))
         if any(taken) and pusher is self._setup.pusher:
             self.board.set("alertmanager_last_success_timestamp_seconds", now)

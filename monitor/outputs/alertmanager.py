@@ -22,7 +22,9 @@ LIFETIME = 15 * MINUTE
 _PATH = "/api/v2/alerts"
 
 
-def _postable(model: str, alert: Alert, labels: Mapping[str, str], link: str | None, now: float) -> dict[str, Any]:
+def _postable(
+    model: str, alert: Alert, labels: Mapping[str, str], link: str | None, runbook: str | None, now: float
+) -> dict[str, Any]:
     """The label set is the alert's identity, so figures go in the annotations only."""
     kind = ALERTS[alert.name]
     own = {"alertname": kind.alertname, "model": model, "segment": alert.segment}
@@ -31,7 +33,11 @@ def _postable(model: str, alert: Alert, labels: Mapping[str, str], link: str | N
     end = now + LIFETIME if alert.end is None else alert.end
     return {
         "labels": {**labels, **own, **({} if alert.label is None else {"class": alert.label})},
-        "annotations": {"summary": f"{subject}: {kind.summary}", "description": alert.description},
+        "annotations": {
+            "summary": f"{subject}: {kind.summary}",
+            "description": alert.description,
+            **({"runbook_url": f"{runbook}#{alert.name}"} if runbook else {}),
+        },
         "startsAt": datetime.fromtimestamp(min(alert.start, now, end), UTC).isoformat(),
         "endsAt": datetime.fromtimestamp(end, UTC).isoformat(),
         **({"generatorURL": link} if link else {}),
@@ -52,11 +58,17 @@ class Pusher:
             raise InputError("alertmanager.urls: one is not a URL; write it as http://HOST:PORT") from None
         self._faults: dict[int, str | None] = {}
 
-    def push(self, alerts: Iterable[tuple[str, Alert, Mapping[str, str]]], link: str | None, now: float) -> list[bool]:
+    def push(
+        self,
+        alerts: Iterable[tuple[str, Alert, Mapping[str, str]]],
+        link: str | None,
+        now: float,
+        runbook: str | None = None,
+    ) -> list[bool]:
         """Whether each replica took them. An empty list is sent too: it shows that the way is open."""
         least = SEVERITIES.index(self.config.min_severity)
         chosen = [
-            _postable(model, alert, {**self.config.external_labels, **labels}, link, now)
+            _postable(model, alert, {**self.config.external_labels, **labels}, link, runbook, now)
             for model, alert, labels in alerts
             if SEVERITIES.index(ALERTS[alert.name].severity_for(alert.segment)) >= least
         ]

@@ -1,28 +1,63 @@
 """The listener: metrics, status and probes, all from the board."""
 
+import logging
 import socket
+import ssl
 import threading
+from collections.abc import Callable
+from importlib.resources import files
+from ipaddress import ip_address
 
 import uvicorn
 from starlette.applications import Starlette
+from starlette.datastructures import Headers
 from starlette.middleware import Middleware
 from starlette.middleware.gzip import GZipMiddleware
 from starlette.requests import Request
-from starlette.responses import JSONResponse, PlainTextResponse, Response
+from starlette.responses import HTMLResponse, JSONResponse, PlainTextResponse, Response
 from starlette.routing import Route
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from monitor import __version__
 from monitor.config.fields import split_address
 from monitor.errors import PriorwatchError, explain
+from monitor.outputs.access import Access
 from monitor.outputs.board import Board
 from monitor.outputs.documents import status_document
-from monitor.outputs.exposition import CONTENT_TYPE, process_metrics
+from monitor.outputs.exposition import CONTENT_TYPE, page, process_metrics, render
+from monitor.outputs.samples import sample
 from monitor.outputs.terminal import status_text
 
+log = logging.getLogger(__name__)
 
-def application(board: Board) -> Starlette:
+#: These tell nothing about any model. Every other path, present or future, asks for the credentials.
+_OPEN = ("/-/healthy", "/-/ready", "/runbook")
+
+
+def _guarded(app: ASGIApp, access: Callable[[], Access]) -> ASGIApp:
+    async def guard(scope: Scope, receive: Receive, send: Send) -> None:
+        rules = access()
+        if scope["path"] in _OPEN or rules.admits(Headers(scope=scope).get("authorization", "")):
+            await app(scope, receive, send)
+        else:
+            challenge = {"WWW-Authenticate": f'{rules.scheme} realm="priorwatch"'}
+            await PlainTextResponse("wrong or missing credentials\n", 401, challenge)(scope, receive, send)
+
+    return guard
+
+
+def application(
+    board: Board,
+    access: Callable[[], Access] = Access,
+    reload: Callable[[], str | None] = lambda: None,
+    runbook_url: Callable[[], str | None] = lambda: None,
+) -> Starlette:
+    """`access` and `runbook_url` are asked on each request, as a reload changes them. `reload` returns its fault."""
+
     def metrics(_: Request) -> Response:
-        return Response(board.metrics() + process_metrics(), media_type=CONTENT_TYPE)
+        # The shipped rules and dashboards take their links from this, so that one setting moves them all.
+        link = page([render(sample("runbook_info", 1, url))]) if (url := runbook_url()) else b""
+        return Response(board.metrics() + link + process_metrics(), media_type=CONTENT_TYPE)
 
     def status(_: Request) -> Response:
         models = [status_document(snapshot) for snapshot in board.snapshots]
@@ -30,10 +65,19 @@ def application(board: Board) -> Starlette:
 
     def home(_: Request) -> Response:
         text = status_text(board.snapshots) or "The first cycle is still running."
-        links = "See also /metrics and /api/v1/status."
+        links = "See also /metrics, /api/v1/status and /runbook."
         return PlainTextResponse(
             f"priorwatch {__version__}\n\n{text}\n\n{links}\n", headers={"X-Content-Type-Options": "nosniff"}
         )
+
+    def runbook(_: Request) -> Response:
+        return HTMLResponse(files("monitor.outputs").joinpath("runbook.html").read_bytes())
+
+    def reload_config(_: Request) -> Response:
+        if not access().may_reload:
+            return PlainTextResponse("reload over HTTP is off; set web.enable_reload, or send SIGHUP\n", 403)
+        fault = reload()
+        return PlainTextResponse(f"{fault}\n", 500) if fault else PlainTextResponse("reloaded\n")
 
     async def healthy(_: Request) -> Response:
         return PlainTextResponse("healthy\n")
@@ -41,17 +85,37 @@ def application(board: Board) -> Starlette:
     async def ready(_: Request) -> Response:
         return PlainTextResponse("ready\n") if board.ready else PlainTextResponse("loading\n", 503)
 
-    routes = {"/": home, "/metrics": metrics, "/api/v1/status": status, "/-/healthy": healthy, "/-/ready": ready}
     return Starlette(
-        routes=[Route(path, endpoint) for path, endpoint in routes.items()],
-        middleware=[Middleware(GZipMiddleware, compresslevel=1)],
+        routes=[
+            Route("/", home),
+            Route("/metrics", metrics),
+            Route("/api/v1/status", status),
+            Route("/runbook", runbook),
+            Route("/-/healthy", healthy),
+            Route("/-/ready", ready),
+            Route("/-/reload", reload_config, methods=["POST"]),
+        ],
+        middleware=[Middleware(_guarded, access), Middleware(GZipMiddleware, compresslevel=1)],
     )
+
+
+def _renewing(access: Callable[[], Access]) -> ssl.SSLContext:
+    """A context that hands each new connection to the latest certificate."""
+
+    def choose(connection: ssl.SSLSocket | ssl.SSLObject, *_: object) -> None:
+        if latest := access().tls:
+            connection.context = latest
+
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    # OpenSSL calls this for clients that name no server, too.
+    context.sni_callback = choose
+    return context
 
 
 class Listener:
     """Binds at once, so that a port in use stops the start rather than a thread."""
 
-    def __init__(self, address: str, app: Starlette) -> None:
+    def __init__(self, address: str, app: Starlette, access: Callable[[], Access] = Access) -> None:
         host, port = split_address(address)
         try:
             self._socket = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
@@ -62,10 +126,22 @@ class Listener:
             ) from None
         # Accepted sockets inherit this; without it each small reply waits for a delayed ACK.
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        self.url = f"http://{f'[{host}]' if ':' in host else host}:{self._socket.getsockname()[1]}"
+        bound, port = self._socket.getsockname()[:2]
+        scheme = "https" if access().tls else "http"
+        self.url = f"{scheme}://{f'[{host}]' if ':' in host else host}:{port}"
+        #: Where others may find it: "every interface" is no address to follow.
+        self.link = f"{scheme}://{socket.gethostname()}:{port}" if ip_address(bound).is_unspecified else self.url
+        if not ip_address(bound).is_loopback and not (access().tls and access().scheme):
+            log.warning("%s is open beyond this machine without both TLS and a login; set them under web", self.url)
         self._server = uvicorn.Server(
             uvicorn.Config(
-                app, log_config=None, access_log=False, lifespan="off", ws="none", timeout_graceful_shutdown=2
+                app,
+                log_config=None,
+                access_log=False,
+                lifespan="off",
+                ws="none",
+                timeout_graceful_shutdown=2,
+                ssl_context_factory=(lambda *_: _renewing(access)) if access().tls else None,
             )
         )
         self._thread = threading.Thread(target=self._server.run, args=([self._socket],), name="web", daemon=True)

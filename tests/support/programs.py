@@ -1,6 +1,7 @@
 """Real programs on loopback: priorwatch itself, Prometheus, Alertmanager, and a webhook that records."""
 
 import json
+import os
 import shutil
 import socket
 import subprocess
@@ -9,16 +10,28 @@ import threading
 import time
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import httpx
 import pytest
 
 PRIORWATCH = [sys.executable, "-m", "monitor"]
+ROOT = Path(__file__).parents[2]
+#: Where .ci/tools installs what Debian does not have.
+_PATH = os.pathsep.join([str(ROOT / ".ci/conda/bin"), str(ROOT / ".ci/node_modules/.bin"), *os.get_exec_path()])
 
 
 def program(*names):
     """The path of the first of these that is installed. With none, the test is skipped."""
-    return next(filter(None, map(shutil.which, names)), None) or pytest.skip(f"{names[0]} is not installed")
+    found = (shutil.which(name, path=_PATH) for name in names)
+    return next(filter(None, found), None) or pytest.skip(f"{names[0]} is not installed")
+
+
+def tool(name, *arguments, succeeds=True, **options):
+    """Runs an outside program. Returns what it printed, or its complaint if it is expected to fail."""
+    done = subprocess.run([program(name), *map(str, arguments)], capture_output=True, text=True, timeout=120, **options)
+    assert (done.returncode == 0) == succeeds, done.stdout + done.stderr
+    return done.stdout if succeeds else done.stdout + done.stderr
 
 
 def priorwatch(*arguments, status=0, **options):
@@ -63,18 +76,18 @@ def running(command, log):
 
 
 @contextmanager
-def _server(command, folder, name, address):
+def _server(command, folder, name, address, scheme="http"):
     with running(command, folder / f"{name}.log") as process:
-        process.url, process.log = f"http://{address}", folder / f"{name}.log"
+        process.url, process.log = f"{scheme}://{address}", folder / f"{name}.log"
         eventually(lambda: process.poll() is not None or get(f"{process.url}/-/ready").is_success)
         assert process.poll() is None, process.log.read_text()
         yield process
 
 
-def daemon(folder, *arguments, address=None):
+def daemon(folder, *arguments, address=None, scheme="http"):
     """`priorwatch` with these arguments, once it is ready. The process has `url` and `log`."""
     address = address or free_address()
-    return _server([*PRIORWATCH, *arguments, "--listen", address], folder, "priorwatch", address)
+    return _server([*PRIORWATCH, *arguments, "--listen", address], folder, "priorwatch", address, scheme)
 
 
 def prometheus(folder, config):

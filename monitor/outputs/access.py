@@ -1,0 +1,57 @@
+"""Who may talk to the listener, and under which certificate."""
+
+import ssl
+from base64 import b64encode
+from dataclasses import dataclass, field
+from hmac import compare_digest
+from pathlib import Path
+
+from monitor.config.root import Web
+from monitor.errors import InputError, explain
+
+
+@dataclass(frozen=True)
+class Access:
+    tls: ssl.SSLContext | None = None
+    #: The scheme of the Authorization header that is asked for, and what must follow it.
+    scheme: str | None = None
+    credentials: str = field(default="", repr=False)
+    may_reload: bool = False
+
+    @staticmethod
+    def of(config: Web) -> "Access":
+        tls = _context(config.cert_file, config.key_file) if config.cert_file and config.key_file else None
+        scheme, credentials = None, ""
+        if config.password:
+            login = f"{config.username}:{config.password.get_secret_value()}"
+            scheme, credentials = "Basic", b64encode(login.encode()).decode()
+        elif config.bearer_token:
+            scheme, credentials = "Bearer", config.bearer_token.get_secret_value()
+        return Access(tls, scheme, credentials, config.enable_reload)
+
+    def admits(self, authorization: str) -> bool:
+        if self.scheme is None:
+            return True
+        scheme, _, given = authorization.partition(" ")
+        return scheme.lower() == self.scheme.lower() and compare_digest(
+            given.strip().encode(), self.credentials.encode()
+        )
+
+
+def _context(certificate: Path, key: Path) -> ssl.SSLContext:
+    # OpenSSL does not say which of the two files it could not read.
+    for setting, path in (("cert_file", certificate), ("key_file", key)):
+        try:
+            path.open("rb").close()
+        except OSError as error:
+            raise InputError(f"{path}: {explain(error)}; check web.{setting}") from None
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    try:
+        # With no password given, an encrypted key would prompt on the terminal and hang the start.
+        context.load_cert_chain(certificate, key, password="")
+    except OSError:
+        raise InputError(
+            f"{certificate} and {key}: not a certificate and its key; web.cert_file and web.key_file must be "
+            "a matching pair of PEM files, with no passphrase"
+        ) from None
+    return context
