@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint requirements.lock --editable
 
-.PHONY: demo test lint lock
+.PHONY: demo test lint generate lock
 
 demo: .venv/runtime
 	$(BIN)/priorwatch demo $(ARGS)
@@ -15,6 +15,9 @@ lint: .venv/dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+generate: .venv/dev
+	$(BIN)/python -m generate
 
 lock:
 	uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \

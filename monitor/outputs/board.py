@@ -44,7 +44,9 @@ class Board:
         """`seconds` is how long the cycle took. Returns whether an alert began or ended."""
         info: Sample = ("model_info", {**labels, "model": snapshot.model}, 1)
         duration = sample("cycle_duration_seconds", seconds, snapshot.model)
-        entry = _Entry(snapshot, labels, render(chain(model_samples(snapshot), [info], duration)), seconds is not None)
+        # A rule cannot copy labels that it cannot name, so the alert gauge carries the extra ones itself.
+        own = ((name, {**labels, **keys} if name == "alert" else keys, n) for name, keys, n in model_samples(snapshot))
+        entry = _Entry(snapshot, labels, render(chain(own, [info], duration)), seconds is not None)
         with self._lock:
             before = self._entries.get(snapshot.model)
             if snapshot.model in self._expected:

@@ -1,0 +1,9 @@
+{{- if .Values.dashboards.enabled }}
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  {{- include "priorwatch.metadata" . | nindent 2 }}
+    {{- with .Values.dashboards.labels }}{{ toYaml . | nindent 4 }}{{ end }}
+data:
+  {{- (.Files.Glob "files/dashboards/*.json").AsConfig | nindent 2 }}
+{{- end }}

@@ -1,0 +1,9 @@
+# Written by `make generate`. Change the code in generate/, not this file.
+apiVersion: 1
+datasources:
+  - name: Prometheus
+    uid: prometheus
+    type: prometheus
+    access: proxy
+    url: http://prometheus:9090
+    isDefault: true
