@@ -4,9 +4,10 @@ import json
 import re
 from contextlib import contextmanager
 
+import pytest
 from ruamel.yaml import YAML
 
-from tests.support.programs import ROOT, alertmanager, program, tool, webhook
+from tests.support.programs import ROOT, alertmanager, tool, webhook
 
 DEPLOY = ROOT / "deploy"
 DASHBOARDS = {path.name: json.loads(path.read_text("utf-8")) for path in sorted(ROOT.glob("grafana/dashboards/*"))}
@@ -43,8 +44,9 @@ def routed(folder, wait="1s"):
 
 def type_errors(folder, imports, values):
     """Which of the (name, TypeScript type, JSON value) do not fit their type, and the compiler's message."""
-    program("tsc")
-    (folder / "node_modules").symlink_to(ROOT / ".ci/node_modules")
+    if not (modules := ROOT / ".ci/node_modules").exists():
+        pytest.skip("the TypeScript schemas are not installed; .ci/tools does that")
+    (folder / "node_modules").symlink_to(modules)
     # JSON holds an enum's value, which TypeScript does not take for the enum.
     plain = "type Plain<T> = T extends string ? `${T}` : T extends object ? {[K in keyof T]: Plain<T[K]>} : T;"
     lines = [f"const v{n}: Plain<{kind}> = {json.dumps(value)};" for n, (_, kind, value) in enumerate(values)]

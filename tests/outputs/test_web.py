@@ -2,7 +2,7 @@
 
 import socket
 import ssl
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 
 import httpx
 import pytest
@@ -13,6 +13,9 @@ from monitor.config.load import load_config
 from monitor.cycle import Clock
 from monitor.daemon import Daemon, Setup
 from monitor.errors import InputError
+from monitor.outputs.access import Access
+from monitor.outputs.board import Board
+from monitor.outputs.web import Listener, application
 from tests.support.metrics import Metrics
 from tests.support.programs import daemon, eventually, get, prometheus, query, webhook
 from tests.support.site import COUNTED, EVALUATION, NOW, line
@@ -92,6 +95,16 @@ def test_tls_serves_no_plain_text_and_idle_clients_block_nobody(site):
         assert Metrics(get(f"{url}/metrics", verify=trusting).text)("model_up") == 1
         with pytest.raises(httpx.TransportError):
             get(f"{url.replace('https', 'http')}/metrics")
+
+
+@pytest.mark.parametrize(("web", "warns"), [({}, True), (TLS, True), (BEARER, True), (TLS | BEARER, False)])
+def test_listening_everywhere_warns_unless_secured_and_links_by_host_name(site, caplog, web, warns):
+    certify(site.folder)
+    site.configure({"web": web})
+    access = Access.of(load_config(site.config).web)
+    with closing(Listener("0.0.0.0:0", application(Board(), lambda: access), lambda: access)) as listener:
+        assert listener.link == listener.url.replace("0.0.0.0", socket.gethostname())
+        assert ("open beyond this machine" in caplog.text) == warns
 
 
 def test_reload_takes_on_a_new_certificate_and_token(site):
