@@ -50,7 +50,7 @@ def count_file(rules: RowRules, classes: Sequence[str], bucket: int) -> tuple[Co
     if fatal:
         raise InputError(fatal[0].examples[0])
     if not len(counts.rows):
-        raise InputError(f"{rules.source.path}: has no rows{' that match' if rules.where else ''}; check the file")
+        raise InputError(f"{rules.source.place}: has no rows{' that match' if rules.where else ''}; check the file")
     for found in rejections:
         found.log(log)
     return counts, rejections
@@ -72,7 +72,7 @@ class Question:
 
 
 def report(rules: RowRules, question: Question) -> Report:
-    place = str(rules.source.path)
+    place = rules.source.place
     counts, rejections = count_file(rules, question.classes, DAY)
     counts, positive = _settle_classes(counts, question, place)
     if question.mode == "positives_only":

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from monitor.batch import Batch, Reading
+from monitor.batch import Batch
 from monitor.config.model import Model
 from monitor.counting.history import read_history
 from monitor.counting.ledger import Ledger
@@ -59,7 +59,7 @@ def load_history(model: Model) -> History:
 
         for name in model.sources:
             rules = rules_for(model, name)
-            source = open_source(rules.source, Reading(rules.required, Path(scratch), None))
+            source = open_source(rules.source, rules.reading(Path(scratch), None))
             pull_within(source, {}, partial(count, name, rules), rules.source.timeout)
         history = read_history(ledger, model.classes, model.segments)
     if not len(history.counts.rows):

@@ -125,6 +125,7 @@ def replay(
     from monitor.config.load import load_config
     from monitor.outputs.timeline import timeline_text, timelines_document
     from monitor.policy import build_policy
+    from monitor.stats.episodes import Timeline
 
     logs.configure()
     loaded = load_config(config)
@@ -134,7 +135,8 @@ def replay(
     chosen = [each for each in loaded.models if each.name in (model or names)]
     configured = loaded.alertmanager.min_severity if loaded.alertmanager else "warning"
     policies = {each.name: build_policy(each) for each in chosen}
-    timelines, status = {}, 0
+    timelines: dict[str, Timeline] = {}
+    status = 0
     for each, found in zip(
         chosen, replay.replay(chosen, policies, min_severity.value if min_severity else configured), strict=True
     ):

@@ -36,4 +36,8 @@ def read_history(ledger: Ledger, classes: Sequence[str], segments: Sequence[str]
         counts.rows,
         float(first_label) if ledger.notes.get("has_ids") else None,
     )
-    return History(counts, found["known"], delays)
+    newest = ledger.db.execute(f"""
+        SELECT ts // {step} * {width} AS bucket, max(ts) / {MICROS} FROM stored WHERE ts IS NOT NULL GROUP BY 1
+    """).fetchall()
+    by_bucket = dict(newest)
+    return History(counts, found["known"], delays, np.array([by_bucket[b] for b in counts.by_bucket()[0].tolist()]))

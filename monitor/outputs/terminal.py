@@ -8,9 +8,9 @@ import numpy as np
 from rich.cells import cell_len
 
 from monitor.outputs.catalogue import ALERTS, SEVERITIES
-from monitor.spelling import printable
+from monitor.spelling import HOUR, printable
 from monitor.stats.summary import Report, Summary
-from monitor.stats.wording import amount, mix, percent
+from monitor.stats.wording import amount, mix, percent, when
 
 if TYPE_CHECKING:
     from monitor.stats.snapshot import Snapshot
@@ -138,16 +138,20 @@ def status_text(snapshots: Sequence["Snapshot"], least: str = "info") -> str:
 
 
 def _headline(snapshot: "Snapshot") -> str | None:
+    """The figures of the shortest window that has any."""
     figures = snapshot.figures
-    for window in sorted(figures.windows, key=lambda window: window.mature.rows[0].sum()) if figures else ():
+    if figures is None:
+        return None
+    evaluation, frontier = figures.policy.evaluation, figures.maturity.frontier
+    reported = f" (reported {percent(evaluation.accuracy)})" if evaluation else ""
+    until = f" to {when(frontier)} (later labels may be pending)" if snapshot.time - frontier > 2 * HOUR else ""
+    for window in sorted(figures.windows, key=lambda window: window.mature.rows[0].sum()):
         rates = window.estimates.rates
-        if figures and not np.isnan(rates.accuracy[0]):
-            evaluation = figures.policy.evaluation
+        if not np.isnan(rates.accuracy[0]):
             return (
-                f"Over {window.name}, at {mix(figures.classes, rates.prevalence[0], figures.positive)}: accuracy "
-                f"{percent(rates.accuracy[0])}{f' (reported {percent(evaluation.accuracy)})' if evaluation else ''}, "
-                f"majority baseline {percent(rates.majority_baseline[0])}, "
-                f"balanced accuracy {percent(rates.balanced_accuracy[0])}."
+                f"Over {window.name}{until}, at {mix(figures.classes, rates.prevalence[0], figures.positive)}: "
+                f"accuracy {percent(rates.accuracy[0])}{reported}, majority baseline "
+                f"{percent(rates.majority_baseline[0])}, balanced accuracy {percent(rates.balanced_accuracy[0])}."
             )
     return None
 

@@ -13,9 +13,8 @@ T = TypeVar("T")
 
 
 def ratio(part: ArrayLike, whole: ArrayLike, empty: float = np.nan) -> Floats:
-    part, whole = np.broadcast_arrays(np.asarray(part, float), np.asarray(whole, float))
-    result = np.full(part.shape, empty, float)
-    np.divide(part, whole, out=result, where=whole != 0)
+    result = np.full(np.broadcast(part, whole).shape, empty, float)
+    np.divide(part, whole, out=result, where=np.not_equal(whole, 0))
     return result
 
 

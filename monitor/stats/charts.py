@@ -1,4 +1,4 @@
-"""The drift rule: four CUSUM charts for each stream and direction, under one cap.
+"""The drift rule: a ladder of CUSUM charts for each stream and direction, under one cap.
 
 A chart adds up the log-likelihood ratio for the stream's odds having been multiplied by its factor g.
 Its height comes from the reference's own wobble, so a large shift passes at once and wobble does not.
@@ -25,13 +25,14 @@ from monitor.stats.arrays import (
     starts,
 )
 from monitor.stats.streams import Stream
-from monitor.stats.usual import SPANS, Usual, hour_of_day
+from monitor.stats.usual import ASSUMED_WOBBLE, SPANS, Usual, hour_of_day
 
-_LADDER = 1.5 ** np.array([0.0, 1, 3, 7])
+#: Each chart's factor over the first one's.
+_LADDER = 1.5 ** np.array([0, 0.5, 1, 1.5, 2, 3, 7])
 #: An alarm clears once every chart has been low for this long, and for this many buckets.
 _CALM_FOR, _CALM_BUCKETS = 12 * HOUR, 7
 #: The open bucket is looked at every minute, so only the large factors fire there, and with this much to spare.
-_EARLY_CHARTS, _EARLY_MARGIN = slice(2, None), 4.0
+_EARLY_CHARTS, _EARLY_MARGIN = slice(-2, None), 4.0
 #: The level that is enough in the open bucket when other evidence points the same way.
 _CORROBORATED = 3.0
 
@@ -55,7 +56,7 @@ class Watch:
     @property
     def factors(self) -> Floats:
         """A chart climbs for shifts past the square root of its factor, so nothing smaller ever adds up."""
-        return self.smallest[:, None] ** 2 * np.where(self.rising[:, None], _LADDER, 1 / _LADDER)
+        return np.asarray(self.smallest[:, None] ** 2 * np.where(self.rising[:, None], _LADDER, 1 / _LADDER))
 
     @property
     def hourly(self) -> Floats:
@@ -117,11 +118,15 @@ def _heights(watch: Watch, per_day: Floats, width: int) -> Floats:
     moved = shift(rate, g)
     divergence = rel_entr(rate, moved) + rel_entr(1 - rate, 1 - moved)
     h = np.maximum(3, np.log1p(30 * np.minimum(24, trials * divergence) / alpha))
-    z = -stdtrit(days - 1, alpha / 30)
+    z = -stdtrit(days - 1, alpha / 50)
     v = trials * rate * (1 - rate) * np.maximum(SPANS, width / DAY)
     c = abs(np.log(g))
-    reach = c * np.sqrt(2 * h * v + (z * v) ** 2 * watch.usual.wobble[:, None, None]) - c**2 * v / 2
-    return np.asarray(np.maximum(h, reach).max(-1))
+    # A thin reference hides wobble that more traffic will reveal.
+    wobble = np.maximum(watch.usual.wobble[:, None, None], ASSUMED_WOBBLE * (1 - ratio(trials[:, :, :1], trials, 1)))
+    reach = c * np.sqrt(2 * h * v + (z * v) ** 2 * wobble) - c**2 * v / 2
+    # At high volume, chance must not lift a change that is too small to matter over the first chart.
+    an_hour = trials * divergence[:, :1] / 24
+    return np.asarray(np.maximum(np.maximum(h, an_hour), reach).max(-1))
 
 
 def _alarms(
@@ -150,6 +155,9 @@ def _accumulate(steps: Floats, height: Floats) -> tuple[Floats, Floats]:
     for bucket, step in enumerate(steps):
         level = level + step
         np.subtract(level, height, out=over[bucket])
-        # All charts give up what the highest is over, so that none takes long to fall once a shift ends.
-        level = np.maximum(level - np.maximum.reduce(over[bucket], initial=0), 0, out=levels[bucket])
+        highest = np.maximum.reduce(over[bucket])
+        if (highest >= 0).any():
+            # The chart that fits the shift holds the alarm. The others would take long to fall once it ends.
+            level = np.minimum(level, np.where((highest < 0) | (over[bucket] == highest), height, height / 3))
+        level = np.maximum(level, 0, out=levels[bucket])
     return levels.T, over.T

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from monitor.spelling import DAY
 from monitor.stats.arrays import Bools, Floats, Ints, ratio, sum_into, take
 
 _POOLED_ROWS = 24
@@ -19,7 +18,7 @@ class Tally:
     #: The sums of the rows' weights, and of their squares. Without weights both equal `rows`.
     weight: Floats
     squares: Floats
-    #: [group, predicted]: the labels that each class would have, had each day's been spread evenly.
+    #: [group, predicted]: the labels that each class would have, had each bucket's been spread evenly.
     evenly: Floats
 
     @property
@@ -76,13 +75,13 @@ class Counts:
         return Tally(rows, weight, squares, evenly.sum(1))
 
     def evenly(self) -> Floats:
-        """The labels that each cell would have at its segment's coverage that day. Thin days are pooled."""
+        """The labels that each cell would have at its segment's coverage at the time. Thin buckets are pooled."""
         if self.is_labelled.all():
             return self.rows
-        _, day = np.unique(self.bucket // DAY, return_inverse=True)
-        per_day = np.bincount(day, self.rows * (self.segment == 0))
-        _, pool = np.unique((np.cumsum(per_day) - per_day) // _POOLED_ROWS, return_inverse=True)
-        group = pool[day] * len(self.segments) + self.segment
+        _, index = self.by_bucket()
+        sizes = np.bincount(index, self.rows * (self.segment == 0))
+        _, pool = np.unique((np.cumsum(sizes) - sizes) // _POOLED_ROWS, return_inverse=True)
+        group = pool[index] * len(self.segments) + self.segment
         coverage = ratio(np.bincount(group, self.rows * self.is_labelled), np.bincount(group, self.rows))
         return np.asarray(self.rows * coverage[group])
 

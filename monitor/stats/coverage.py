@@ -34,7 +34,7 @@ class Coverage:
     #: The labelled rows that were predicted rightly, and the weight of all labelled rows.
     hits: Floats
     weight: Floats
-    #: The labels that it would have, had each day's been spread evenly.
+    #: The labels that it would have, had each bucket's been spread evenly.
     evenly: Floats
 
     @staticmethod
@@ -67,7 +67,7 @@ class Coverage:
         """For each group, whether coverage differs by predicted class, materially and beyond chance."""
         rows, labelled = self.rows, self.labelled
         other_rows = rows.sum(-1, keepdims=True) - rows
-        # Against the other classes on the same days: an outage hits all alike, whatever was predicted during it.
+        # Against the other classes at the same times: an outage hits all alike, whatever was predicted during it.
         shortfall = (self.evenly - labelled) * ratio(rows + other_rows, other_rows, 0)
         due = labelled + shortfall
         # Rare positives that lack their label dent the flagged rows' coverage only a little.

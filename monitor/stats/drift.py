@@ -28,7 +28,7 @@ from monitor.stats.usual import Usual
 #: The kinds of stream: a class's share going up or down, and its miss rate going up.
 _RISE, _FALL, _MISS = range(3)
 #: The part of the false-alarm budget that the heights are set for. The rest is for wobble that no reference shows.
-_SPENT = 0.7
+_SPENT = 0.6
 
 
 @dataclass(frozen=True)
@@ -119,8 +119,9 @@ def _budget(usual: Usual, false_alarms: float) -> Floats:
 
     Thin streams get more of it: they need it to see anything, and busy ones hardly do.
     """
-    assumed = np.isinf(usual.days)
-    need = np.where(assumed, 0, 1 / np.sqrt((usual.per_day * usual.rate * (1 - usual.rate)).clip(min=1)))
+    # An evaluation is tested at its 95% limit, so its streams hardly ever spend what they are given.
+    assumed = np.isinf(usual.days) | (usual.above > 1)
+    need = np.where(assumed, 0, (usual.per_day * usual.rate * (1 - usual.rate)).clip(min=1) ** -0.7)
     part = np.where(assumed, 0.25, ratio(need, np.bincount(usual.segment, need)[usual.segment], 0))
     segments = np.count_nonzero(np.unique(usual.segment))
     return _SPENT * false_alarms * part / np.where(usual.segment == 0, 1, segments)

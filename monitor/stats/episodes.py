@@ -12,7 +12,7 @@ from itertools import pairwise
 import numpy as np
 
 from monitor.spelling import DAY
-from monitor.stats.arrays import Ints
+from monitor.stats.arrays import Floats, Ints
 from monitor.stats.drift import memory as drift_memory
 from monitor.stats.history import History
 from monitor.stats.judge import Memory, Observed, judge
@@ -42,26 +42,27 @@ class _State:
 class _Feed:
     """When outcomes or labels came, and the pulse that a daemon watching them would have had."""
 
-    def __init__(self, arrivals: Ints, width: int) -> None:
+    def __init__(self, arrivals: Ints, width: int, newest: Floats | None = None) -> None:
+        """`newest` is how recent the feed was after each distinct arrival."""
         self.arrivals, self._width = np.unique(arrivals), width
-        self._gaps = np.flatnonzero(np.diff(self.arrivals) > width)
+        self._newest = (self.arrivals if newest is None else newest).tolist()
         # Only a gap can teach the pulse anything.
+        self._gaps = np.flatnonzero(np.diff(self.arrivals) > width)
         self._pulses = [Pulse()]
         for gap in self._gaps:
-            last, following = self.arrivals[gap : gap + 2].tolist()
-            self._pulses.append(replace(self._pulses[-1], last=last).beat(following, following, True))
+            before = replace(self._pulses[-1], last=self._newest[gap])
+            self._pulses.append(before.beat(self._newest[gap + 1], int(self.arrivals[gap + 1]), True))
 
     def at(self, time: int) -> Pulse:
         came = bisect_right(self.arrivals, time)
-        return replace(
-            self._pulses[np.searchsorted(self._gaps, came - 1)], last=float(self.arrivals[came - 1]) if came else None
-        )
+        pulse = self._pulses[np.searchsorted(self._gaps, came - 1)]
+        return replace(pulse, last=self._newest[came - 1] if came else None)
 
     def long_silences(self, stale_after: float | None) -> Iterator[int]:
         """The last step of each silence that might be too long, and the step that ends it."""
         for gap, pulse in zip(self._gaps, self._pulses, strict=False):
-            last, following = self.arrivals[gap : gap + 2].tolist()
-            if following - last > (stale_after or pulse.patience(self.arrivals[: gap + 1], self._width)):
+            following = int(self.arrivals[gap + 1])
+            if following - self._newest[gap] > (stale_after or pulse.patience(self.arrivals[: gap + 1], self._width)):
                 yield from (following - self._width, following)
 
 
@@ -87,7 +88,7 @@ class _Replay:
         counts = history.counts
         self._width = counts.width
         overall = counts.segment == 0
-        self._outcomes = _Feed(counts.bucket[overall] + counts.width, counts.width)
+        self._outcomes = _Feed(counts.bucket[overall] + counts.width, counts.width, history.newest)
         self._labels = _Feed(history.known[overall & counts.is_labelled], counts.width)
 
     def states(self) -> Iterator[_State]:
@@ -106,7 +107,7 @@ class _Replay:
 
     def _advance(self, before: _State, time: int) -> Iterator[_State]:
         after = self._judge(before, time)
-        stops = []
+        stops: Sequence[int] = []
         if time - before.time > self._width and after.snapshot and after.snapshot.figures:
             stops = self._chart_changes(after.snapshot.figures, before.time, time)
             if not stops and self._firing(before) != self._firing(after):

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from monitor.stats.arrays import Floats, Ints, take
+from monitor.stats.arrays import Floats, Ints, sum_into, take
 from monitor.stats.counts import Counts
 from monitor.stats.maturity import Delays
 
@@ -17,6 +17,8 @@ class History:
     #: For each entry: the end of the bucket by which its labels had come, and how long they took.
     known: Ints
     delays: Delays
+    #: For each bucket with rows, the time of its last one. Without it, rows are taken to reach the bucket's end.
+    newest: Floats | None = None
 
     def at(self, time: int) -> tuple[Counts, Delays]:
         past = slice(np.searchsorted(self.counts.bucket, time))
@@ -29,7 +31,7 @@ class History:
         cells = cells.between(-np.inf, time)
 
         def split(values: Floats) -> Floats:
-            return np.bincount(2 * index[past] + ~came, values[past], 2 * len(cells.rows))
+            return sum_into((len(cells.rows), 2), (index[past], 1 - came), values[past]).ravel()
 
         # Each cell becomes two: its rows that had a label by then, and those that had none.
         twice = take(cells, np.arange(2 * len(cells.rows)) // 2)

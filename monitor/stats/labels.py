@@ -1,4 +1,4 @@
-"""The labels that can be believed: mature ones, from days on which they were given evenly."""
+"""The labels that can be believed: mature ones, from times when they were given evenly."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from monitor.spelling import DAY
+from monitor.spelling import DAY, HOUR
 from monitor.stats.arrays import Floats, take
 from monitor.stats.counts import Counts
 from monitor.stats.coverage import Coverage, never_labelled
@@ -79,11 +79,13 @@ def weigh_labels(counts: Counts, delays: Delays, policy: Policy, now: float) -> 
         return Labels(maturity, mature, nothing, Bias("late") if counts.is_labelled.any() else None)
     if policy.label_mode == "sampled" or overall.is_labelled.all():
         return Labels(maturity, mature, mature, None)
-    days, day = np.unique(overall.bucket // DAY, return_inverse=True)
-    uneven_days = days[Coverage.grouped(overall, day, len(days)).uneven]
-    trusted = take(mature, ~np.isin(mature.bucket // DAY, uneven_days)) if len(uneven_days) else mature
-    bias = _recent_bias(overall, maturity.frontier)
-    return Labels(maturity, mature, nothing if bias else trusted, bias)
+    if bias := _recent_bias(overall, maturity.frontier):
+        return Labels(maturity, mature, nothing, bias)
+    spoilt = np.zeros(len(mature.bucket), bool)
+    for length in (counts.width, 6 * HOUR, DAY):
+        spells, spell = np.unique(overall.bucket // length, return_inverse=True)
+        spoilt |= np.isin(mature.bucket // length, spells[Coverage.grouped(overall, spell, len(spells)).uneven])
+    return Labels(maturity, mature, take(mature, ~spoilt), None)
 
 
 def _recent_bias(overall: Counts, frontier: float) -> Bias | None:
@@ -94,7 +96,7 @@ def _recent_bias(overall: Counts, frontier: float) -> Bias | None:
     uneven = np.flatnonzero(since_each.uneven)
     if not len(uneven):
         return None
-    # A spell that has ended is left to the guard on each day and on each window.
+    # A spell that has ended is left to the guard on each spell and on each window.
     first, last = uneven[0], uneven[-1]
     after = np.searchsorted(times, times[last] + DAY)
     if after < len(times) and _spread(since_each, after) < _spread(since_each, last) / 4:

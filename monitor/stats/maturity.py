@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from monitor.spelling import DAY
-from monitor.stats.arrays import Bools, Floats, Ints, ratio
+from monitor.stats.arrays import Bools, Floats, Ints
 from monitor.stats.counts import Counts
-from monitor.stats.coverage import Coverage, evidence
+from monitor.stats.pending import coverage_delay
 
 #: Labels have stopped arriving once this share of each cell's is in.
 _ARRIVED = 0.98
@@ -56,7 +56,7 @@ def find_maturity(overall: Counts, delays: Delays, declared: float | None, now: 
         return Maturity(now, 0, 0)
     seen = _seen_delay(delays)
     seen = seen if seen > overall.width / 50 else 0
-    inferred = _coverage_delay(overall.between(overall.bucket[-1] - _HISTORY, now), now)
+    inferred = coverage_delay(overall.between(overall.bucket[-1] - _HISTORY, now), now)
     watched = 0 if delays.watching_since is None else now - delays.watching_since
     dated = delays.rows[delays.dated].sum() > delays.rows.sum() / 2
     # Rows that go unlabelled for longer than we have ever seen a label take are missing, not pending.
@@ -82,57 +82,3 @@ def _seen_delay(delays: Delays) -> float:
     totals = np.bincount(cell, rows)
     before = np.cumsum(rows) - rows - (np.cumsum(totals) - totals)[cell]
     return float(seconds[before < _ARRIVED * totals[cell]].max())
-
-
-def _coverage_delay(overall: Counts, now: float) -> float:
-    """The age from which coverage no longer rises with age."""
-    times, index = overall.by_bucket()
-    coverage = Coverage.grouped(overall, index, len(times))
-    # A bucket with no label at all is pending if it is among the youngest, and otherwise tells nothing.
-    young_first = np.flatnonzero(coverage.labelled.sum(1))[::-1]
-    if not len(young_first):
-        return float(now - times[0])
-    rows, labelled = coverage.rows[young_first], coverage.labelled[young_first]
-    by_class = np.bincount(overall.actual[overall.is_labelled], overall.rows[overall.is_labelled])
-    rarest = by_class[by_class > 0].min() / by_class.sum()
-    pending = _pending_buckets(rows - labelled, rows, times[young_first] // DAY, rarest)
-    if pending:
-        return float(now - times[young_first[pending - 1]])
-    return float(now - times[young_first[0] + 1]) if young_first[0] + 1 < len(times) else 0
-
-
-def _pending_buckets(missing: Floats, rows: Floats, day: Ints, rarest: float) -> int:
-    """How many of the youngest buckets lack more labels than older ones do. Axes: [bucket, predicted]."""
-    dispersion = _dispersion(missing, rows, day)
-    start, needed = 0, 16.0
-    while start < len(rows) - 1:
-        x, n = np.cumsum(missing[start:], 0), np.cumsum(rows[start:], 0)
-        excess = x[:-1] - n[:-1] * ratio(x[-1] - x[:-1], n[-1] - n[:-1])
-        material = excess > (1 - _ARRIVED) * rarest * n[:-1].sum(1, keepdims=True)
-        # An outage in the past is a hole, not a slope: its excess is not among the youngest.
-        half = np.arange(len(excess)) // 2
-        sloped = x[half] - n[half] * ratio(x[-1] - x[:-1], n[-1] - n[:-1]) >= excess * ratio(n[half], n[:-1], 0) / 2
-        strength = evidence(x[:-1], n[:-1], x[-1] - x[:-1], n[-1] - n[:-1]) / dispersion * (material & sloped)
-        last, label = np.unravel_index(strength.argmax(), strength.shape)
-        if strength.max() < needed or _is_hole(x[: last + 1, label], n[: last + 1, label]):
-            break
-        # Once labels are known to be late, their tail needs less proof.
-        start, needed = start + int(last) + 1, 6.0
-    return start
-
-
-def _is_hole(missing: Floats, rows: Floats) -> bool:
-    """Whether the very youngest buckets surely lack fewer labels than the rest. The arrays are running sums."""
-    x, n, rest_x, rest_n = missing[:-1], rows[:-1], missing[-1] - missing[:-1], rows[-1] - rows[:-1]
-    return bool(((x * rest_n < rest_x * n / 4) & (evidence(x, n, rest_x, rest_n) > 6)).any())
-
-
-def _dispersion(missing: Floats, rows: Floats, day: Ints) -> Floats:
-    """How much more than by chance the older half's coverage differs from one day to the next."""
-    days = np.flatnonzero(np.diff(day, prepend=0))
-    x, n = (np.add.reduceat(a, days)[len(days) // 2 :] for a in (missing, rows))
-    if len(x) < 6:
-        return np.ones(rows.shape[1])
-    share, pairs = ratio(x.sum(0), n.sum(0), 0), n[1:] + n[:-1]
-    step = ratio((x[1:] * n[:-1] - x[:-1] * n[1:]) ** 2, n[1:] * n[:-1] * pairs, 0).sum(0)
-    return ratio(step, share * (1 - share) * (n[1:] * n[:-1] > 0).sum(0), 1).clip(min=1)

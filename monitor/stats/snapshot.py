@@ -110,5 +110,5 @@ class Snapshot:
         cause = ", and windows start at since" if (figures.policy.since or 0) > figures.dates[1] else ""
         return (
             f"Every window is empty: the data runs from {first} to {last}, it is now {format_time(self.time)[:10]}"
-            f"{cause}. To look at that time, use `priorwatch report FILE` or `priorwatch run --once --at TIME`."
+            f"{cause}. To look at that time, use `priorwatch report`, `replay`, or `run --once --at TIME`."
         )

@@ -14,6 +14,9 @@ SPANS = np.array([1 / 24, 3 / 24, 6 / 24, 12 / 24, 1, 2, 4, 8, 16, 32])
 #: With no days to measure, assume 10% of daily noise and a daily cycle of ±30%.
 _ASSUMED = 0.01 / np.maximum(SPANS, 1) + np.array([0.045, 0.043, 0.036, 0.018, 0, 0, 0, 0, 0, 0]) / 2
 _ENOUGH_DAYS = 7
+#: A chart picks the worst stretch, and that wobbles more than the average sliding window does.
+_SLIDING = 2.0
+ASSUMED_WOBBLE = _SLIDING * _ASSUMED
 
 
 @dataclass(frozen=True)
@@ -67,7 +70,7 @@ def measure(stream: Stream, times: Ints, width: int, start: Floats, end: Floats)
         below=ones,
         per_day=ratio(trials, days, 0),
         days=np.maximum(days, _ENOUGH_DAYS).astype(float),
-        wobble=2 * spread + uncertainty[:, None],
+        wobble=_SLIDING * spread + uncertainty[:, None],
         ready=np.where(trials > 0, end.ravel(), np.inf),
         retired=ones * np.inf,
     )
@@ -88,7 +91,7 @@ def assume(rate: Floats, trials: Floats | None, ready: float) -> Usual:
         below=np.clip(ratio(lower, 1 - lower) / odds, 1e-6, 1),
         per_day=ones,
         days=ones * np.inf,
-        wobble=np.tile(2 * _ASSUMED, (len(rate), 1)),
+        wobble=np.tile(ASSUMED_WOBBLE, (len(rate), 1)),
         ready=np.where(np.isnan(rate), np.inf, ready),
         retired=ones * np.inf,
     )
@@ -130,6 +133,10 @@ def _spread(residual: Floats, variance: Floats, times: Ints, width: int, days: I
         r, v = r * (variance > 0), v * (variance > 0)
         # The rate was fitted to these same windows, which makes them look steadier than they are.
         excess = (r**2).sum(1) * ratio(days, np.maximum(days - max(span, 1), 0), 0) - v.sum(1)
+        if span < 1:
+            # Hours hold few events, so their excess is mostly chance unless it passes two standard errors.
+            excess -= 2 * np.sqrt(2 * (v**2).sum(1) * max(1, span * DAY / width * 2 / 3))
         measured = np.maximum(0, ratio(excess, (v**2).sum(1), 0))
         spread[:, column] = np.where(span <= np.maximum(1, days / 10), measured, spread[:, column - 1] / 2)
-    return spread
+    # What moves a whole day moves each of its hours too.
+    return np.where(SPANS < 1, np.maximum(spread, spread[:, SPANS == 1]), spread)
