@@ -38,7 +38,7 @@ class Rejections:
 
 @dataclass(frozen=True)
 class Part:
-    """A run of rows from one edition of one file. Rows without ids are known by their edition."""
+    """A run of rows from a table, a feed, or one edition of one file. Rows without ids are known by their edition."""
 
     name: str
     edition: int
@@ -58,6 +58,10 @@ class Batch(Protocol):
     @property
     def cursors(self) -> Cursors: ...
 
+    @property
+    def size(self) -> int:
+        """About how many rows it stands for."""
+
     def load(self, db: DuckDBPyConnection, wanted: Sequence[str]) -> "Raw":
         """Create the temporary relation `raw`, with at least the wanted columns that exist."""
 
@@ -70,6 +74,8 @@ class Raw:
     #: For each part, the value of ROW on its first row.
     first_rows: Sequence[int]
     rejections: Sequence[Rejections] = field(default_factory=tuple)
+    #: Set if rows may have come before: the columns that name one version of a row. `raw` is from `create_raw`.
+    version: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -82,6 +88,10 @@ class Reading:
     scratch: Path
     #: Wall time, to tell a file that is still being written. None takes every file as finished.
     clock: Callable[[], float] | None
+    #: The columns that are used if they exist, the id's, and the one that serves as a cursor unless another is set.
+    wanted: Sequence[str] = ()
+    id: str = "id"
+    time: str = "timestamp"
 
 
 class Source(Protocol):
@@ -108,6 +118,16 @@ def connect(path: str, scratch: Path, memory: str = "360MB") -> DuckDBPyConnecti
     )
     db.execute("SET enable_progress_bar = false; SET enable_external_file_cache = false")
     return db
+
+
+def create_raw(db: DuckDBPyConnection, columns: Sequence[str], scan: str, parts: int) -> list[int]:
+    """Read `scan` once, into the table `parsed`, whose rowid keeps the order. Returns `Raw.first_rows`."""
+    db.execute(f"CREATE OR REPLACE TEMP TABLE parsed AS SELECT {', '.join(columns)}, file_index AS {PART} FROM {scan}")
+    rowids = dict(db.execute(f"SELECT {PART}, min(rowid) FROM parsed GROUP BY ALL").fetchall())
+    # Inside a transaction, rowids start far above 0.
+    base = min(rowids.values(), default=0)
+    db.execute(f"CREATE OR REPLACE TEMP VIEW raw AS SELECT *, rowid - {base} AS {ROW} FROM parsed")
+    return [rowids.get(part, base) - base for part in range(parts)]
 
 
 def identifier(name: str) -> str:

@@ -5,9 +5,10 @@ from contextlib import closing, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from monitor.batch import Batch, Reading, Rejections
+from monitor.batch import Batch, Rejections
 from monitor.config.model import Model
 from monitor.config.root import Config
+from monitor.config.sources import SqlSource
 from monitor.counting.ledger import ACCEPTED, Ledger
 from monitor.counting.reads import read_counts, read_delays, read_intake
 from monitor.counting.rules import rules_for
@@ -84,7 +85,7 @@ class _Sample:
         return read_intake(self._ledger, 0).total.get(ACCEPTED, 0)
 
     def pull(self, scratch: Path) -> None:
-        source = open_source(self._rules.source, Reading(self._rules.required, scratch, self._clock.wall))
+        source = open_source(self._rules.source, self._rules.reading(scratch, self._clock.wall))
         try:
             with suppress(Stopped):
                 pull_within(source, {}, self._count, self._rules.source.timeout)
@@ -105,13 +106,16 @@ class _Sample:
             raise InputError(f"every row is rejected. {' Also '.join(f'{example}.' for example in examples[:3])}")
         extent = f"{'the first ' if self.rows >= _SAMPLE_ROWS else ''}{self.rows:,} rows"
         files = f"{len(self._files):,} file{'s' * (len(self._files) != 1)}"
-        place = f"{files} at {self._rules.source.path}"
+        source = self._rules.source
+        place = f"{files} at {source.place}" if source.kind == "files" else source.place
         yield f"{self._source.capitalize()}: read {extent} in {place}; {rejected:,} rejected."
         if self._files:
             used = (
                 name if name == found else f"{name} from {found}" for name, found in self._ledger.columns_used.items()
             )
             yield f"Columns used: {listed(used)}."
+        if isinstance(source, SqlSource) and not source.cursor:
+            yield "No cursor is set, so a row that is changed in place is seen only when the whole table is read again."
         for found in self._rejections[:10]:
             yield f"Warning: {found.rows:,} × {found.reason}, such as {found.examples[0]}."
 

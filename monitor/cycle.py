@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 import duckdb
 
-from monitor.batch import Batch, Reading
+from monitor.batch import Batch
 from monitor.config.model import Model
 from monitor.counting.ledger import Ledger
 from monitor.counting.reads import read_counts, read_delays, read_intake, read_newest
@@ -170,7 +170,7 @@ class Cycle:
                 if held:
                     _loading.release()
 
-        source = open_source(rules.source, Reading(rules.required, self._state.scratch, self._clock.wall))
+        source = open_source(rules.source, rules.reading(self._state.scratch, self._clock.wall))
         try:
             pull_within(source, ledger.cursors(name), count, rules.source.timeout, self._stop)
         except (Stopped, duckdb.Error):

@@ -2,7 +2,6 @@
 
 import json
 from enum import StrEnum
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -43,7 +42,7 @@ Per = Annotated[
 
 
 def report(
-    file: Annotated[Path, typer.Argument(help="CSV, JSON Lines, Parquet or Excel; or a quoted glob.")],
+    file: Annotated[str, typer.Argument(help="CSV, JSON Lines, Parquet or Excel; or a quoted glob.")],
     positive: Annotated[
         str | None,
         typer.Option(metavar="CLASS", help="The class that gets flagged. Default: 1, true or yes, else the rarer one."),

@@ -35,6 +35,9 @@ class _Formatter(logging.Formatter):
 
 def configure(style: Format = Format.TEXT, level: Level = Level.INFO, timed: bool = False) -> None:
     handler = logging.StreamHandler()
+    if handler.stream.isatty():
+        # Erases what is left of a progress line.
+        handler.terminator = "\x1b[K\n"
     handler.setFormatter(_Formatter(style, timed))
     # Libraries stay at errors whatever the level: httpx logs whole URLs, passwords included.
     logging.basicConfig(handlers=[handler], level=logging.ERROR, force=True)

@@ -14,6 +14,7 @@ from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
 
 from monitor.config.fields import At
 from monitor.config.root import Config
+from monitor.config.sources import KINDS
 from monitor.errors import InputError, explain
 from monitor.spelling import listed, printable
 
@@ -41,7 +42,8 @@ def load_config(path: Path) -> Config:
         return Config.model_validate(document.data, context={"folder": path.absolute().parent})
     except ValidationError as error:
         # A misspelt key also leaves one missing, and the misspelling is the cause.
-        raise document.fault(*_describe(min(error.errors(), key=lambda e: e["type"] != "extra_forbidden"))) from None
+        first = min(error.errors(), key=lambda e: e["type"] != "extra_forbidden")
+        raise document.fault(*_describe(first, document.data)) from None
 
 
 class _Document:
@@ -120,14 +122,14 @@ class _Document:
         return os.environ[name]
 
 
-def _describe(error: ErrorDetails) -> tuple[Key, str]:
+def _describe(error: ErrorDetails, data: Any) -> tuple[Key, str]:
     """The key at fault and what is wrong with it. Never the value: it may be a secret."""
     key = tuple(str(part) for part in error["loc"] if part != "[key]")
     context = error.get("ctx", {})
     if isinstance(cause := context.get("error"), ValueError):
         return key + (tuple(cause.key.split(".")) if isinstance(cause, At) else ()), str(cause)
     if error["type"] == "extra_forbidden":
-        known = _keys_at(key[:-1])
+        known = _keys_at(key[:-1], data)
         close = get_close_matches(key[-1].lower(), known, 1)
         return key, "is an unknown key; " + (f"did you mean {close[0]}?" if close else f"use {listed(known, 30)}")
     if error["type"] in _EXPECTED:
@@ -135,10 +137,13 @@ def _describe(error: ErrorDetails) -> tuple[Key, str]:
     return key, re.sub(r"^\w+ should", "must", error["msg"])
 
 
-def _keys_at(key: Key) -> list[str]:
+def _keys_at(key: Key, data: Any) -> list[str]:
     section: type[BaseModel] = Config
     for part in key:
-        if part in section.model_fields:
+        data = data[int(part) if isinstance(data, list) else part]
+        if part == "source":
+            section = KINDS[data.get("kind") or "files"]
+        elif part in section.model_fields:
             annotation = section.model_fields[part].annotation
             kinds = (annotation, *get_args(annotation))
             section = next(kind for kind in kinds if hasattr(kind, "model_fields"))  # type: ignore[assignment]

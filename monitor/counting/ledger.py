@@ -14,6 +14,7 @@ from monitor.counting import schema
 from monitor.counting.dates import DateOrders
 from monitor.counting.merge import MICROS, REFUSED, Merge
 from monitor.counting.rules import RowRules
+from monitor.counting.seen import expire_seen, forget_seen, skip_seen
 from monitor.counting.staging import stage
 from monitor.counting.vocabulary import Classes
 from monitor.errors import InputError, PriorwatchError, explain
@@ -76,6 +77,7 @@ class Ledger:
         with self._transaction():
             if any(self.notes.get(name) != value for name, value in settings.items()):
                 self.db.execute("""UPDATE cursors SET value = json_merge_patch(value, '{"reread": true}')""")
+                forget_seen(self.db)
             self.note(**settings)
             self.prepare(classes, model.segments, int(model.bucket))
 
@@ -115,7 +117,10 @@ class Ledger:
     def _count(self, batch: Batch, rules: RowRules, now: int) -> list[Rejections]:
         orders = DateOrders(dict(self.notes.get("day_first", {})))
         try:
-            staged = stage(self.db, batch, rules, self.classes, orders, self.notes["segments"], now)
+            raw = batch.load(self.db, rules.wanted)
+            if raw.version and not skip_seen(self.db, raw, rules.role, now):
+                return []
+            staged = stage(self.db, batch, raw, rules, self.classes, orders, self.notes["segments"], now)
         except _NOT_THE_DATA:
             raise
         except duckdb.Error as error:
@@ -170,6 +175,7 @@ class Ledger:
             if first is not None:
                 span = [first, last, *self.notes.get("purged", ())]
                 self.note(purged=[min(span), max(span)])
+            expire_seen(self.db, now, retention)
             for table, query in schema.SUMS.items():
                 self.db.execute(f"CREATE OR REPLACE TEMP TABLE sums AS {query}")
                 self.db.execute(f"DELETE FROM {table}; INSERT INTO {table} FROM sums ORDER BY 1; DROP TABLE sums")

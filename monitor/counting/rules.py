@@ -1,9 +1,11 @@
 """How one source's rows are to be understood."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Literal
 
+from monitor.batch import Reading
 from monitor.config.model import Model
 from monitor.config.sources import Columns, SourceConfig
 from monitor.spelling import parse_duration
@@ -32,11 +34,25 @@ class RowRules:
             return [columns.id, columns.actual]
         second = columns.actual if self.role == "audit" else columns.timestamp
         extras = [] if self.lenient else [name for name in (columns.count, columns.weight, *self.where) if name]
-        return list(dict.fromkeys([columns.predicted, second, *extras, *self.named]))
+        ids = [columns.id] if self.needs_id else []
+        return list(dict.fromkeys([columns.predicted, second, *ids, *extras, *self.named]))
+
+    @property
+    def needs_id(self) -> bool:
+        """A table or a feed gives a row more than once, and only its id tells that it is the same."""
+        return self.role == "labels" or self.source.kind in ("sql", "http")
 
     @property
     def wanted(self) -> list[str]:
-        return [name for _, name in self.columns if name] + [*self.segments, *self.where]
+        return [name for field in self.fields if (name := getattr(self.columns, field))] + [*self.segments, *self.where]
+
+    @property
+    def fields(self) -> list[str]:
+        return ["id", "actual", "labelled_at", "weight"] if self.role == "labels" else list(Columns.model_fields)
+
+    def reading(self, scratch: Path, clock: Callable[[], float] | None) -> Reading:
+        time = self.columns.labelled_at if self.role == "labels" else self.columns.timestamp
+        return Reading(self.required, scratch, clock, self.wanted, self.columns.id, time)
 
 
 def named_columns(columns: Columns, fields: Sequence[str]) -> list[str]:

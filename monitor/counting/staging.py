@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from duckdb import DuckDBPyConnection
 
-from monitor.batch import EXAMPLES, PART, ROW, Batch, Rejections, identifier, literal, literals
+from monitor.batch import EXAMPLES, PART, ROW, Batch, Raw, Rejections, identifier, literal, literals
 from monitor.counting.casts import Column
 from monitor.counting.dates import DateOrders, time_complaint
 from monitor.counting.rules import RowRules
@@ -16,7 +16,7 @@ _TIME = "is not a time that can be read; write it in ISO 8601, or set timestamp_
 
 #: For each reason: the field whose value is shown, and the words that follow it.
 REASONS = {
-    "missing_id": ("id", "is empty, so the label belongs to no row; fill it in"),
+    "missing_id": ("id", "is empty, so the row cannot be matched with any other; fill it in"),
     "bad_timestamp": ("timestamp", _TIME),
     "missing_prediction": ("predicted", "is empty; fill it in or drop the row"),
     "unknown_prediction": ("predicted", "is not one of {classes}; fix it or add it to classes"),
@@ -71,6 +71,7 @@ _SEQ = f"({PART}::BIGINT << 40) + {ROW}"
 def stage(
     db: DuckDBPyConnection,
     batch: Batch,
+    raw: Raw,
     rules: RowRules,
     classes: Classes,
     orders: DateOrders,
@@ -79,15 +80,13 @@ def stage(
 ) -> Staged:
     """`slots` names the segment column that each of the ledger's columns s0, s1, … holds."""
     db.execute(f"SET TimeZone = {literal(rules.source.timezone)}")
-    raw = batch.load(db, rules.wanted)
     types = {name: kind for name, kind, *_ in db.execute("DESCRIBE raw").fetchall()}
 
     def find(name: str | None) -> Column | None:
         found = match_column(name, raw.columns) if name else None
         return Column(identifier(found), types[found]) if found else None
 
-    own = ("id", "actual", "labelled_at", "weight") if rules.role == "labels" else dict(rules.columns)
-    fields = {field: column for field in own if (column := find(getattr(rules.columns, field)))}
+    fields = {field: column for field in rules.fields if (column := find(getattr(rules.columns, field)))}
     kept = _kept(db, rules, {name: find(name) for name in rules.where})
 
     def usual_time(column: Column) -> str:
@@ -175,7 +174,7 @@ def _read(
 
     if column := fields.get("id"):
         values["key"] = column.key
-        if rules.role == "labels":
+        if rules.needs_id:
             faults["missing_id"] = "key IS NULL"
     if column := fields.get("timestamp"):
         values["ts"] = time(column)

@@ -1,13 +1,18 @@
 """Sources give raw rows and a cursor, nothing more."""
 
-from collections.abc import Callable
+from pkgutil import resolve_name
 
 from monitor.batch import Reading, Source
 from monitor.config.sources import SourceConfig
-from monitor.sources.files import Files
+from monitor.sources.progress import with_progress
 
-KINDS: dict[str, Callable[[SourceConfig, Reading], Source]] = {"files": Files}
+#: By name, so that a kind's imports cost only those who use it.
+KINDS = {
+    "files": "monitor.sources.files:Files",
+    "sql": "monitor.sources.sql:Sql",
+    "http": "monitor.sources.http:Http",
+}
 
 
 def open_source(config: SourceConfig, reading: Reading) -> Source:
-    return KINDS[config.kind](config, reading)
+    return with_progress(resolve_name(KINDS[config.kind])(config, reading))

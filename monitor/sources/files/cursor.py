@@ -1,16 +1,10 @@
 """How far each file has been read."""
 
-import os
 from collections import defaultdict
 from dataclasses import asdict, dataclass
 from typing import Any
 
 from monitor.batch import Cursors
-
-
-def stamp(status: os.stat_result) -> str:
-    """Changes whenever the file does. ctime catches a rewrite that restores mtime."""
-    return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
 
 
 @dataclass(frozen=True)
@@ -50,6 +44,9 @@ class CursorIndex:
         self.by_path: dict[str, Cursor] = {}
         self._paths_by_head: dict[str, set[str]] = defaultdict(set)
         for path, values in stored.items():
+            # The model may have had another kind of source before.
+            if "position" not in values:
+                continue
             fields = {**values, "position": Position(**values["position"])}
             if fields["reread"]:
                 fields |= {"position": Position(), "stamp": None}

@@ -14,7 +14,7 @@ import numpy as np
 from duckdb import DuckDBPyConnection
 from numpy.typing import NDArray
 
-from monitor.batch import EXAMPLES, PART, ROW, Raw, Rejections, identifier, literal, literals
+from monitor.batch import EXAMPLES, PART, ROW, Raw, Rejections, create_raw, identifier, literal, literals
 from monitor.errors import InputError
 from monitor.sources.files.cursor import Position
 from monitor.sources.files.dialect import Dialect, line_ends
@@ -68,7 +68,7 @@ class Csv:
         if repeated := [column for column in chosen if columns.count(column) > 1]:
             raise InputError(f"two columns are named {quoted(repeated[0])}; rename one")
         # The sniffer guesses wrong without a word, so the dialect and the types are spelled out.
-        first_rows = _create_raw(
+        first_rows = create_raw(
             db,
             [f"c{columns.index(column)} AS {identifier(column)}" for column in chosen],
             f"""read_csv({_paths(p.file for p in pieces)}, auto_detect = false, header = false,
@@ -140,7 +140,7 @@ class JsonLines:
             f"coalesce({', '.join(f'fields[{paths.index(key) + 1}]' for key in names)}) AS {identifier(name)}"
             for name, names in spellings.items()
         ]
-        first_rows = _create_raw(
+        first_rows = create_raw(
             db,
             [*values, "json IS NULL OR NOT starts_with(json, '{') AS \"(malformed)\""],
             f"""(SELECT json, file_index, json_extract_string(json, {literals(pointers)}) AS fields
@@ -183,13 +183,3 @@ class Parquet:
 
 def _paths(files: Iterable[Path]) -> str:
     return literals([glob.escape(str(file.absolute())) for file in files])
-
-
-def _create_raw(db: DuckDBPyConnection, columns: Sequence[str], scan: str, parts: int) -> list[int]:
-    """Parse text once, into a table whose rowid keeps the order of the rows."""
-    db.execute(f"CREATE OR REPLACE TEMP TABLE parsed AS SELECT {', '.join(columns)}, file_index AS {PART} FROM {scan}")
-    rowids = dict(db.execute(f"SELECT {PART}, min(rowid) FROM parsed GROUP BY ALL").fetchall())
-    # Inside a transaction, rowids start far above 0.
-    base = min(rowids.values(), default=0)
-    db.execute(f"CREATE OR REPLACE TEMP VIEW raw AS SELECT *, rowid - {base} AS {ROW} FROM parsed")
-    return [rowids.get(part, base) - base for part in range(parts)]

@@ -8,8 +8,8 @@ from monitor.batch import connect
 from monitor.config.sources import FilesSource
 from monitor.errors import InputError, PriorwatchError
 from monitor.sources.files.content import open_content
-from monitor.sources.files.listing import list_files
 from monitor.sources.files.pull import UNREADABLE, fault_of
+from monitor.sources.files.stores import open_store
 
 
 def find_columns(config: FilesSource, markers: Sequence[str]) -> Sequence[str]:
@@ -17,13 +17,17 @@ def find_columns(config: FilesSource, markers: Sequence[str]) -> Sequence[str]:
     faults: list[PriorwatchError] = []
     with TemporaryDirectory(prefix="priorwatch-") as folder, connect(":memory:", Path(folder)) as db:
         try:
-            names = sorted(list_files(config.path))
+            store = open_store(config, Path(folder))
+            names = sorted(store.list({}))
         except PriorwatchError as error:
             raise InputError(str(error)) from None
         for name in names[:10]:
             for marker in markers:
                 try:
-                    with open_content(name, Path(name), config, [marker], True, Path(folder), lambda: db) as content:
+                    with (
+                        store.fetch(name) as file,
+                        open_content(name, file, config, [marker], True, Path(folder), lambda: db) as content,
+                    ):
                         if content.head:
                             return content.columns
                 except UNREADABLE as error:

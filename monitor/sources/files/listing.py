@@ -36,15 +36,22 @@ def list_files(pattern: Path) -> dict[str, os.stat_result]:
         raise PriorwatchError(f"{pattern}: {explain(error)}; check the path and its permissions") from None
     files = {}
     for name in glob.glob(str(rest), root_dir=base, recursive=True):  # noqa: PTH207 - skips hidden files
-        if name.endswith(_UNFINISHED) and not rest.name.endswith(_UNFINISHED):
-            continue
-        # Excel keeps a lock file beside each open workbook.
-        if Path(name).name.startswith("~$"):
+        if is_unfinished(name, str(rest)):
             continue
         with suppress(FileNotFoundError):
             if stat.S_ISREG((status := (base / name).stat()).st_mode):
                 files[str(base / name)] = status
     return files
+
+
+def is_unfinished(name: str, pattern: str) -> bool:
+    """Files being written, hidden ones, and the lock that Excel keeps beside a workbook, unless asked for by name."""
+
+    def marked(path: str) -> bool:
+        *folders, file = path.replace(os.sep, "/").split("/")
+        return file.endswith(_UNFINISHED) or file.startswith((".", "~$")) or "_temporary" in folders
+
+    return marked(name) and not marked(pattern)
 
 
 def renamed_away(cursors: Mapping[str, Cursor], files: Mapping[str, os.stat_result]) -> dict[str, os.stat_result]:

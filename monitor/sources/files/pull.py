@@ -1,11 +1,10 @@
 """Tell what is new in files that grow, rotate, are copied or are rewritten, and read just that."""
 
 import logging
-import os
 import time
 import zlib
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, ExitStack, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import count as count_from
@@ -18,9 +17,9 @@ from monitor.batch import Batch, Cursors, Part, Raw, Reading, connect
 from monitor.config.sources import FilesSource
 from monitor.errors import InputError, PriorwatchError, explain
 from monitor.sources.files.content import Content, open_content
-from monitor.sources.files.cursor import Cursor, CursorIndex, Position, stamp
+from monitor.sources.files.cursor import Cursor, CursorIndex, Position
 from monitor.sources.files.formats import Piece
-from monitor.sources.files.listing import list_files, renamed_away
+from monitor.sources.files.stores import StoreFault, open_store
 from monitor.spelling import MINUTE
 
 log = logging.getLogger(__name__)
@@ -53,6 +52,10 @@ class _FileBatch:
         ]
 
     @property
+    def size(self) -> int:
+        return sum(step.piece.size for step in self.steps if step.piece)
+
+    @property
     def cursors(self) -> Cursors:
         return {step.path: step.cursor.to_json() for step in self.steps}
 
@@ -67,12 +70,10 @@ class Files:
     reading: Reading
 
     def pull(self, cursors: Cursors, count: Callable[[Batch], None]) -> None:
-        known = CursorIndex(cursors)
-        files = list_files(self.config.path)
         with ExitStack() as stack:
             spool = Path(stack.enter_context(TemporaryDirectory(dir=self.reading.scratch, ignore_cleanup_errors=True)))
             db = cache(lambda: stack.enter_context(connect(":memory:", spool)))
-            _Pull(self, known, files, count, spool, db).run()
+            _Pull(self, CursorIndex(cursors), count, spool, db).run()
 
 
 class _Pull:
@@ -80,21 +81,21 @@ class _Pull:
         self,
         source: Files,
         known: CursorIndex,
-        files: Mapping[str, os.stat_result],
         count: Callable[[Batch], None],
         spool: Path,
         db: Callable[[], duckdb.DuckDBPyConnection],
     ) -> None:
         self._source, self._known, self._count, self._spool, self._db = source, known, count, spool, db
-        self._strays = renamed_away(known.by_path, files)
-        self._files = {**files, **self._strays}
+        self._store = open_store(source.config, spool)
+        self._files = self._store.list(known.by_path)
         self._pending: list[_Step] = []
         self._faults: dict[str, PriorwatchError] = {}
         self._editions = count_from(max([time.time_ns(), *(c.edition + 1 for c in known.by_path.values())]))
 
     def run(self) -> None:
         changed = sorted(filter(self._has_changed, self._files), key=self._arrival)
-        self._follow_renames(changed)
+        if self._store.live:
+            self._follow_renames(changed)
         for path in changed:
             for step in self._steps_or_fault(path):
                 self._queue(step)
@@ -105,21 +106,26 @@ class _Pull:
 
     def _has_changed(self, path: str) -> bool:
         own = self._known.by_path.get(path)
-        return own is None or own.stamp != stamp(self._files[path])
+        return own is None or own.stamp != self._files[path].stamp
 
-    def _arrival(self, path: str) -> tuple[float, int, str]:
+    def _arrival(self, path: str) -> tuple[float, float, str]:
         """Files are read oldest first. On a second reading, an original still goes before its copy."""
         own = self._known.by_path.get(path)
-        return own.edition if own and own.reread else float("inf"), self._files[path].st_mtime_ns, path
+        return own.edition if own and own.reread else float("inf"), self._files[path].modified, path
 
     def _settled(self, path: str) -> bool:
         clock = self._source.reading.clock
-        return clock is None or abs(clock() - self._files[path].st_mtime) >= MINUTE
+        return clock is None or not self._store.live or abs(clock() - self._files[path].modified) >= MINUTE
 
-    def _open(self, path: str) -> AbstractContextManager[Content]:
+    @contextmanager
+    def _open(self, path: str) -> Iterator[Content]:
         config, required = self._source.config, self._source.reading.required
         settled = path not in self._files or self._settled(path)
-        return open_content(path, Path(path), config, required, settled, self._spool, self._db)
+        with (
+            self._store.fetch(path) as file,
+            open_content(path, file, config, required, settled, self._spool, self._db) as content,
+        ):
+            yield content
 
     def _holds(self, path: str, position: Position) -> bool:
         """Whether the file at `path` begins with the content that `position` names."""
@@ -152,29 +158,33 @@ class _Pull:
                 yield from self._steps(path, content)
         except FileNotFoundError:
             pass
+        except StoreFault as fault:
+            self._faults.setdefault(path, fault)
         except UNREADABLE as error:
-            if path in self._strays or (isinstance(error, _CUT_SHORT) and not self._settled(path)):
+            if self._files[path].stray or (isinstance(error, _CUT_SHORT) and not self._settled(path)):
                 log.info("%s: not complete yet, so it waits for a later pull", path)
             else:
                 self._faults.setdefault(path, fault_of(path, error))
 
     def _steps(self, path: str, content: Content) -> Iterator[_Step]:
+        own, entry = self._known.by_path.get(path), self._files[path]
         if not content.head:
+            # Without a stamp, an object that holds only a header would be downloaded in every pull.
+            if not self._store.live:
+                yield _Step(path, replace(own or Cursor(Position(), 0), stamp=entry.stamp))
             return
         if any(step.cursor.position.head == content.head for step in self._pending):
             yield _Step(path, _FLUSH)
-        own = self._known.by_path.get(path)
         relatives = self._known.sharing(content.head)
         grown = own is not None and content.continues([own.position]) is not None
-        if path in self._strays and not grown:
+        if entry.stray and not grown:
             return
         if own and grown:
             cursor = own
         else:
             rotated = bool(own and own.rotated and not own.position.head and not own.reread)
             cursor = Cursor(Position(), next(self._editions), own.edition if own else None, rotated)
-        status = self._files[path]
-        cursor = replace(cursor, stamp=None, inode=status.st_ino, followed=path in self._strays)
+        cursor = replace(cursor, stamp=None, inode=entry.inode, followed=entry.stray)
         start = content.continues(other.position for other in relatives.values()) or Position()
         # An early copy of a file that has since grown holds nothing new either.
         longer = [other for other, c in relatives.items() if other != path and c.position.length > start.length]
@@ -186,9 +196,8 @@ class _Pull:
             yield _Step(path, cursor, piece)
         if not content.finished:
             log.info("%s: its last line has no end, and is read once the file is a minute old", path)
-        # A file written twice within one tick of the file system's clock keeps its stamp.
-        lasting = content.finished and time.time() - status.st_ctime > 2
-        if cursor.position.length and (cursor := replace(cursor, stamp=stamp(status) if lasting else None)) != own:
+        stamp = entry.stamp if content.finished and entry.lasting else None
+        if cursor.position.length and (cursor := replace(cursor, stamp=stamp)) != own:
             yield _Step(path, cursor)
 
     @staticmethod
@@ -211,6 +220,7 @@ class _Pull:
         for step in steps:
             if step.piece:
                 _discard(step.piece)
+        self._store.release()
 
     def _commit(self, steps: Sequence[_Step]) -> None:
         """Count the steps together. If that fails, find the file at fault and count the others."""

@@ -1,0 +1,59 @@
+"""The records in one answer, and the way to the next."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+import jmespath
+
+from monitor.config.sources import HttpSource
+from monitor.sources.http.client import Answer, Refused
+from monitor.spelling import text
+
+
+@dataclass(frozen=True)
+class Page:
+    records: list[dict[str, Any]]
+    #: A link, or a token if `next_param` is set.
+    next: str | None
+
+
+def read_page(answer: Answer, config: HttpSource) -> Page:
+    if not answer.body.strip():
+        return Page([], None if config.next else answer.next_link)
+    document = _parse(answer.body)
+    records = _search(config.records, document, "records") if config.records else document
+    # Go writes an empty list as null.
+    if records is None and isinstance(document, dict) and config.records in document:
+        records = []
+    # JSON Lines with one line is one object.
+    if isinstance(records, dict) and not config.records:
+        records = [records]
+    if not isinstance(records, list):
+        raise Refused("answered with no list of records; set records to where the list is in the answer")
+    following = _search(config.next, document, "next") if config.next else answer.next_link
+    if isinstance(following, dict | list) or following is True:
+        raise Refused("answered with no link or token at next; set next to where one is in the answer")
+    # Whatever is no object has no fields, and is rejected as a row.
+    records = [record if isinstance(record, dict) else {} for record in records]
+    return Page(records, None if following is False else text(following) or None)
+
+
+def _parse(body: bytes) -> Any:
+    try:
+        try:
+            return json.loads(body)
+        except json.JSONDecodeError as error:
+            if error.msg != "Extra data":
+                raise
+            return [json.loads(line) for line in body.splitlines() if line.strip()]
+    except (ValueError, RecursionError):
+        kind = "a web page" if body.lstrip().startswith(b"<") else "something that is not JSON or JSON Lines in UTF-8"
+        raise Refused(f"answered with {kind}; check the url and the credentials") from None
+
+
+def _search(expression: str, document: Any, setting: str) -> Any:
+    try:
+        return jmespath.search(expression, document)
+    except (ValueError, TypeError):
+        raise Refused(f"answered with JSON that {setting} does not fit; check the expression") from None

@@ -1,0 +1,131 @@
+"""Follow a feed's pages to their end. The cursor moves only there, since pages may come in any order."""
+
+import math
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from typing import Any
+
+import httpx
+from xxhash import xxh3_64_intdigest
+
+from monitor.batch import Batch, Cursors, Reading
+from monitor.config.sources import HttpSource
+from monitor.errors import PriorwatchError
+from monitor.sources.http.client import Busy, Client, OutOfTime, Refused, Timer, follow
+from monitor.sources.http.page import Page, read_page
+from monitor.sources.rows import ListRows, RowBatch
+from monitor.sources.watermark import Watermark, rank
+from monitor.spelling import DAY, format_time, listed, match_column, quoted
+
+_BATCH_ROWS, _BATCH_BYTES, _BATCH_SECONDS = 100_000, 16 << 20, 2
+TIMER = Timer(time.monotonic, time.sleep)
+
+
+@dataclass(frozen=True)
+class Http:
+    config: HttpSource
+    reading: Reading
+
+    def pull(self, cursors: Cursors, count: Callable[[Batch], None]) -> None:
+        config = self.config
+        mark = Watermark(
+            config, self.reading, cursors, (config.address, config.records, config.since_param, config.cursor)
+        )
+        if mark.clock() < (then := mark.state.not_before):
+            raise PriorwatchError(f"{config.place}: asked not to be called before {format_time(then)}; wait for that")
+        with closing(Client(config, TIMER, mark.clock)) as client:
+            _Pull(config, self.reading, client, mark, count).run()
+
+
+class _Pull:
+    def __init__(
+        self, config: HttpSource, reading: Reading, client: Client, mark: Watermark, count: Callable[[Batch], None]
+    ) -> None:
+        self._config, self._reading, self._client, self._mark, self._count = config, reading, client, mark, count
+        self._cursor = config.cursor or reading.time
+        names = (reading.id, self._cursor, *reading.required, *reading.wanted)
+        self._columns = [name for index, name in enumerate(names) if not match_column(name, names[:index])]
+        self._rows: list[list[Any]] = []
+        self._bytes, self._flushed = 0, TIMER.monotonic()
+        self._next: str | None = None
+
+    def run(self) -> None:
+        mark = self._mark
+        # A cursor that the user has not vouched for may stand still when a label changes.
+        mark.begin(self._config.rescan or (math.inf if self._config.cursor else DAY))
+        # A link may have expired, so it is tried once.
+        self._next, mark.resume = mark.resume, None
+        try:
+            for page in self._pages():
+                self._take(page)
+                due = TIMER.monotonic() - self._flushed >= min(_BATCH_SECONDS, self._config.timeout / 4)
+                if due or len(self._rows) >= _BATCH_ROWS or self._bytes >= _BATCH_BYTES:
+                    self._flush()
+        except Refused as fault:
+            # A history too long for one pull is read over several.
+            if isinstance(fault, OutOfTime | Busy):
+                mark.resume = self._next
+            if isinstance(fault, Busy) and fault.wait:
+                mark.state.not_before = mark.clock() + fault.wait
+            self._flush()
+            raise PriorwatchError(f"{self._config.place}: {fault}") from None
+        mark.finish()
+        self._flush()
+
+    def _pages(self) -> Iterator[Page]:
+        config, first = self._config, self._client.url
+        if config.since_param and (since := self._mark.floor) is not None:
+            first = first.copy_set_param(config.since_param, str(since))
+        visited: set[str | None] = {self._next or (None if config.next_param else str(first))}
+        contents: set[int] = set()
+        resumed = self._next
+        while True:
+            url = first
+            if self._next:
+                url = (
+                    first.copy_set_param(config.next_param, self._next) if config.next_param else httpx.URL(self._next)
+                )
+            try:
+                answer = self._client.get(url)
+            except Busy as fault:
+                if resumed and self._next == resumed and not fault.wait:
+                    self._next = None
+                raise
+            page = read_page(answer, config)
+            self._bytes += len(answer.body)
+            yield page
+            if page.next is None:
+                return
+            following = page.next if config.next_param else str(follow(answer.url, page.next))
+            # Some feeds mark their end by giving back the same token with no records.
+            if not page.records and following == self._next:
+                return
+            content = xxh3_64_intdigest(repr(page.records).encode())
+            if following in visited or (page.records and content in contents):
+                raise Refused("its pages run in a loop; check next and next_param")
+            visited.add(following)
+            contents.add(content)
+            self._next = following
+
+    def _take(self, page: Page) -> None:
+        if not page.records:
+            return
+        present = sorted(set().union(*page.records))
+        keys = [match_column(name, present) for name in self._columns]
+        if keys[0] is None:
+            raise Refused(
+                f"its records have no {quoted(self._reading.id)} among {self._config.scrub(listed(present, 30))}; "
+                "give the id's name under columns, or set records to where the list is in the answer"
+            )
+        self._rows += [[record.get(key) if key else None for key in keys] for record in page.records]
+        if self._config.since_param and (key := match_column(self._cursor, present)):
+            # The order of other text is the server's secret, so only a time or a number can be a cursor.
+            self._mark.passed(len(page.records), (r[key] for r in page.records if rank(r.get(key))[0]))
+
+    def _flush(self) -> None:
+        rows, self._rows, self._bytes = ListRows(self._rows), [], 0
+        version = [name for name in self._columns if match_column(name, (self._reading.id, self._cursor))]
+        self._count(RowBatch(self._config.place, self._mark.cursors, rows, self._columns, version))
+        self._flushed = TIMER.monotonic()

@@ -1,0 +1,99 @@
+"""Rows that came over a connection, as a batch."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from duckdb import DuckDBPyConnection
+
+from monitor.batch import Cursors, Part, Raw, create_raw, identifier
+from monitor.spelling import quoted
+
+
+class Rows(Protocol):
+    def __len__(self) -> int: ...
+
+    def values(self, column: int, start: int, stop: int) -> list[Any]: ...
+
+    def scan(self, db: DuckDBPyConnection) -> tuple[str, list[str]]:
+        """A relation in `db` that holds the rows in order, and SQL for each of its columns."""
+
+
+@dataclass(frozen=True)
+class ListRows:
+    """Rows of Python values. They travel as JSON and arrive as text, so a column may mix its types."""
+
+    rows: Sequence[Sequence[Any]] = ()
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def values(self, column: int, start: int, stop: int) -> list[Any]:
+        return [row[column] for row in self.rows[start:stop]]
+
+    def scan(self, db: DuckDBPyConnection) -> tuple[str, list[str]]:
+        document = json.dumps(self.rows, default=_text, ensure_ascii=False).encode(errors="replace").decode()
+        db.execute(
+            """CREATE OR REPLACE TEMP TABLE received AS SELECT unnest(from_json(?, '[["VARCHAR"]]')) AS fields""",
+            [document],
+        )
+        return "received", [f"fields[{index + 1}]" for index in range(len(self.rows[0]))]
+
+
+def _text(value: object) -> str:
+    if isinstance(value, bytes | memoryview):
+        # A BIT(1) column is one byte. Nothing else may be lost, or two binary ids could become one.
+        return str(value[0]) if value in (b"\0", b"\1") else bytes(value).decode(errors="backslashreplace")
+    return str(value)
+
+
+@dataclass(frozen=True)
+class ArrowRows:
+    table: Any
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    def values(self, column: int, start: int, stop: int) -> list[Any]:
+        return list(self.table.column(column).slice(start, stop - start).to_pylist())
+
+    def scan(self, db: DuckDBPyConnection) -> tuple[str, list[str]]:
+        names = [f"c{index}" for index in range(self.table.num_columns)]
+        db.register("received_arrow", self.table.rename_columns(names))
+        return "received_arrow", names
+
+
+@dataclass(frozen=True)
+class RowBatch:
+    """Rows that an earlier pull may have delivered too. With no rows, it only moves the cursor."""
+
+    name: str
+    cursors: Cursors
+    rows: Rows = field(default_factory=ListRows)
+    columns: Sequence[str] = ()
+    #: The id's column and then the cursor's, which together name one version of a row.
+    version: Sequence[str] = ()
+
+    @property
+    def size(self) -> int:
+        return len(self.rows)
+
+    @property
+    def parts(self) -> list[Part]:
+        return [Part(self.name, 0, None, False, self._place)] if self.size else []
+
+    def _place(self, row: int) -> str:
+        [value] = self.rows.values(self.columns.index(self.version[0]), row, row + 1)
+        return f"{self.name}, id {quoted(value)}"
+
+    def load(self, db: DuckDBPyConnection, wanted: Sequence[str]) -> Raw:
+        return Raw(self.columns, load_rows(db, self.rows, self.columns), version=self.version)
+
+
+def load_rows(db: DuckDBPyConnection, rows: Rows, columns: Sequence[str]) -> list[int]:
+    relation, values = rows.scan(db)
+    named = [f"{value} AS {identifier(name)}" for value, name in zip(values, columns, strict=True)]
+    first_rows = create_raw(db, named, f"(SELECT *, 0 AS file_index FROM {relation})", 1)
+    db.execute("DROP TABLE IF EXISTS received; DROP VIEW IF EXISTS received_arrow")
+    return first_rows

@@ -1,0 +1,119 @@
+"""Any database that SQLAlchemy knows."""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Any
+
+from monitor.config.sources import TableSource
+from monitor.errors import InputError
+from monitor.sources.drivers import driver, install_extra
+from monitor.sources.rows import ListRows
+from monitor.sources.sql.session import DatabaseFault, relation
+
+if TYPE_CHECKING:
+    from sqlalchemy import URL, Connection, Engine
+
+_BATCH_ROWS = 100_000
+_MYSQL = ("mysql", "mariadb")
+#: MySQL's code for a column that holds instants, which it shows in the session's time zone.
+_MYSQL_TIMESTAMP = 7
+
+
+@contextmanager
+def generic_session(config: TableSource) -> Iterator["Generic"]:
+    sa = driver("sqlalchemy", "sql", config.place)
+    try:
+        # The transaction is rolled back when the connection closes; nothing is ever committed.
+        with _engine(sa, config).connect() as connection:
+            _restrict(connection, config.timeout)
+            yield Generic(connection, sa)
+    except sa.exc.SQLAlchemyError as error:
+        raise DatabaseFault(config, getattr(error, "orig", None) or error) from None
+
+
+def _engine(sa: Any, config: TableSource) -> "Engine":
+    try:
+        engine: Engine = sa.create_engine(_url(sa.make_url(config.address), config), poolclass=sa.NullPool)
+    except ImportError as error:
+        remedy = install_extra("sql") if error.name == "pymysql" else f"install it with pip install {error.name}"
+        raise InputError(f"{config.place} needs the package {error.name}; {remedy}") from None
+    except sa.exc.NoSuchModuleError:
+        raise InputError(f"{config.place}: unknown to SQLAlchemy; check the url, or install its dialect") from None
+    except (sa.exc.ArgumentError, ValueError, TypeError):
+        raise InputError(f"{config.place}: SQLAlchemy does not take this url; check its form and options") from None
+    return engine
+
+
+def _url(url: "URL", config: TableSource) -> "URL":
+    if config.password:
+        url = url.set(password=config.password.get_secret_value())
+    if url.drivername in _MYSQL:
+        url = url.set(drivername=f"{url.drivername}+pymysql")
+    if url.drivername.endswith("+pymysql"):
+        url = url.set(query={"read_timeout": str(int(config.timeout) + 5), **url.query})
+    if url.get_backend_name() == "sqlite":
+        # Opened this way, a mistyped path makes no new file.
+        file = (config.folder / (url.database or "").removeprefix("file:")).absolute().as_uri()
+        url = url.set(database=file, query={**url.query, "uri": "true", "mode": "ro"})
+    return url
+
+
+def _restrict(connection: "Connection", timeout: float) -> None:
+    """Read-only, with a statement timeout, wherever the database has a way to say so."""
+    dialect, milliseconds = connection.dialect, min(int(timeout * 1000) + 1, 2**31 - 1)
+    statements: Sequence[str] = ()
+    if dialect.name == "sqlite":
+        deadline = time.monotonic() + timeout
+        sqlite: Any = connection.connection.driver_connection
+        sqlite.set_progress_handler(lambda: time.monotonic() > deadline, 100_000)
+    elif dialect.name == "postgresql":
+        statements = ("SET TRANSACTION READ ONLY", f"SET LOCAL statement_timeout = {milliseconds}")
+    elif dialect.name in _MYSQL:
+        is_mariadb = getattr(dialect, "is_mariadb", False)
+        limit = f"max_statement_time = {milliseconds / 1000}" if is_mariadb else f"max_execution_time = {milliseconds}"
+        statements = ("SET SESSION TRANSACTION READ ONLY", f"SET SESSION {limit}, time_zone = '+00:00'")
+    for statement in statements:
+        connection.exec_driver_sql(statement)
+
+
+@dataclass(frozen=True)
+class Generic:
+    connection: "Connection"
+    sa: Any
+
+    def columns(self, source: TableSource) -> Sequence[str]:
+        query = self.sa.select(self.sa.text("*")).select_from(self._relation(source)).where(self.sa.text("1 = 0"))
+        with self.connection.execute(query) as result:
+            return list(result.keys())
+
+    def read(self, source: TableSource, columns: Sequence[str], cursor: str | None, floor: Any) -> Iterator[ListRows]:
+        sa = self.sa
+        query = sa.select(*map(sa.column, columns)).select_from(self._relation(source))
+        if cursor:
+            order = sa.column(cursor)
+            query = query.order_by(order)
+            if floor is not None:
+                query = query.where((order >= sa.bindparam("floor", floor, sa.types.NullType())) | order.is_(None))
+        with self.connection.execute(query.execution_options(yield_per=_BATCH_ROWS)) as result:
+            kinds = (
+                [column[1] for column in result.cursor.description] if self.connection.dialect.name in _MYSQL else ()
+            )
+            instants = {index for index, kind in enumerate(kinds) if kind == _MYSQL_TIMESTAMP}
+            for rows in result.partitions():
+                yield ListRows([_in_utc(row, instants) for row in rows] if instants else list(map(tuple, rows)))
+
+    def _relation(self, source: TableSource) -> Any:
+        if source.query:
+            return self.sa.text(relation(source, str).replace(":", "\\:") + " source")
+        schema, _, name = str(source.table).rpartition(".")
+        return self.sa.table(name, schema=schema or None)
+
+
+def _in_utc(row: Sequence[Any], columns: set[int]) -> list[Any]:
+    return [
+        value.replace(tzinfo=UTC) if index in columns and isinstance(value, datetime) else value
+        for index, value in enumerate(row)
+    ]
