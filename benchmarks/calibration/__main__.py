@@ -57,9 +57,7 @@ def delays(repeat: Repeat) -> None:
     for name, incident in (INCIDENTS | {"prior ×2, built up over 14 days": Incident(2, ramp=14 * 24)}).items():
         print(f"{name}: median {np.median(repeat(trials.delay, incident=incident)):g} h")
     for name, incident in (STRONG | BOTH).items():
-        print(
-            f"verdict right after 3 days of {name}: {repeat(trials.verdict_is_right, 0.5, incident=incident).mean():.1%}"
-        )
+        print(f"verdict after 3 days of {name}: {repeat(trials.verdict_is_right, 0.5, incident=incident).mean():.1%}")
 
 
 def budgets(repeat: Repeat) -> None:
@@ -75,9 +73,7 @@ def every_minute(repeat: Repeat) -> None:
         print(f"{name}: median {np.median(minutes):g} min")
     for name, incident in (STRONG | {"prior ×10": GROSS["prior ×10"]}).items():
         _, pages, cleared = repeat(trials.watched_every_minute, 0.03, incident=incident).T
-        print(
-            f"{name} for three days: {pages[pages > 0].mean():.2f} pages, clear after a median {np.median(cleared):.0f} h"
-        )
+        print(f"{name} for 3 days: {pages[pages > 0].mean():.2f} pages, median to clear {np.median(cleared):.0f} h")
 
 
 def intervals(_: Repeat) -> None:

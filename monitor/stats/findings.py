@@ -109,7 +109,7 @@ def verdicts(figures: Figures, alerts: Sequence[Alert]) -> dict[str, str]:
         "prior_moved": moved,
         "model_worse": worse,
         "learning": reference.learning,
-        "steady": sees_prior & sees_recall & (not silent),
+        "steady": sees_prior & sees_recall & (not silent and not figures.maturity.doubtful),
     }
     chosen = np.select(list(conditions.values()), list(conditions), "unknown")
     return dict(zip(figures.segments, chosen.tolist(), strict=True))

@@ -41,6 +41,8 @@ class Maturity:
     delay: float | None
     #: The part of `delay` that was declared or seen, rather than inferred from coverage.
     known_delay: float
+    #: A class is scarce in the young buckets, and the labels cannot tell if it is late or has become rarer.
+    doubtful: bool = False
 
 
 def find_maturity(overall: Counts, delays: Delays, declared: float | None, now: float) -> Maturity:
@@ -56,7 +58,7 @@ def find_maturity(overall: Counts, delays: Delays, declared: float | None, now: 
         return Maturity(now, 0, 0)
     seen = _seen_delay(delays)
     seen = seen if seen > overall.width / 50 else 0
-    inferred = coverage_delay(overall.between(overall.bucket[-1] - _HISTORY, now), now)
+    inferred, doubtful = coverage_delay(overall.between(overall.bucket[-1] - _HISTORY, now), now)
     watched = 0 if delays.watching_since is None else now - delays.watching_since
     dated = delays.rows[delays.dated].sum() > delays.rows.sum() / 2
     # Rows that go unlabelled for longer than we have ever seen a label take are missing, not pending.
@@ -68,7 +70,7 @@ def find_maturity(overall: Counts, delays: Delays, declared: float | None, now: 
     still_pending = pending[pending >= floor(now - delay)]
     if delay > history * 2 / 3:
         still_pending = pending
-    return Maturity(float(still_pending[0]) if len(still_pending) else now, delay, seen)
+    return Maturity(float(still_pending[0]) if len(still_pending) else now, delay, seen, doubtful and delay > seen)
 
 
 def _seen_delay(delays: Delays) -> float:

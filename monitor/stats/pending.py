@@ -8,14 +8,14 @@ from monitor.stats.counts import Counts
 from monitor.stats.coverage import Coverage, evidence
 
 
-def coverage_delay(overall: Counts, now: float) -> float:
-    """The age from which coverage no longer rises with age."""
+def coverage_delay(overall: Counts, now: float) -> tuple[float, bool]:
+    """The age from which coverage no longer rises with age, and whether that may be drift instead."""
     times, index = overall.by_bucket()
     coverage = Coverage.grouped(overall, index, len(times))
     # A bucket with no label at all is pending if it is among the youngest, and otherwise tells nothing.
     young_first = np.flatnonzero(coverage.labelled.sum(1))[::-1]
     if not len(young_first):
-        return float(now - times[0])
+        return float(now - times[0]), False
     coverage, day = take(coverage, young_first), times[young_first] // DAY
     by_class = np.bincount(overall.actual[overall.is_labelled], overall.rows[overall.is_labelled])
     rarest = by_class[by_class > 0].min() / by_class.sum()
@@ -25,14 +25,15 @@ def coverage_delay(overall: Counts, now: float) -> float:
     rows = np.broadcast_to(coverage.rows.sum(1, keepdims=True), coverage.rows.shape)
     least = 0.1 * coverage.hits.sum(0) / coverage.rows.sum()
     scarce = _lacking((rows - coverage.hits)[pending:], rows[pending:], day[pending:], least, 9)
+    doubtful = False
     if scarce and _may_be_late(take(coverage, slice(pending, None)), scarce):
-        pending += scarce
+        doubtful, pending = not pending, pending + scarce
     if pending:
         age = float(now - times[young_first[pending - 1]])
         never = 1 - coverage.labelled[pending:].sum() / coverage.rows[pending:].sum()
         # Where some labels never come, the tail of the late ones is lost in that noise, so allow for it.
-        return max(age, min(4 * age, (now - times[0]) / 2)) if never > rarest else age
-    return float(now - times[young_first[0] + 1]) if young_first[0] + 1 < len(times) else 0
+        return max(age, min(4 * age, (now - times[0]) / 2)) if never > rarest else age, doubtful
+    return float(now - times[young_first[0] + 1]) if young_first[0] + 1 < len(times) else 0, False
 
 
 def _may_be_late(coverage: Coverage, young: int) -> bool:

@@ -98,10 +98,15 @@ class Snapshot:
 
     @property
     def notice(self) -> str | None:
-        """Why there is nothing to show, if so."""
+        """Why there is nothing, or nothing recent, to show."""
         figures = self.figures
         if figures is None:
             return self.error
+        if figures.maturity.doubtful:
+            return (
+                "A class has become scarce, and with so many rows unlabelled its labels may only be late. "
+                "Set labels.maturity to how long labels take."
+            )
         if any(window.outcomes.rows.any() or window.mature.rows.any() for window in figures.windows):
             return None
         if figures.dates is None:

@@ -62,9 +62,16 @@ def test_a_declared_maturity_ends_the_windows_and_a_real_shift_still_shows():
     assert (rates.prevalence[0, 1], snapshot.verdicts["all"]) == (pytest.approx(0.006, rel=0.05), "prior_moved")
 
 
-@pytest.mark.parametrize("coverage", [0.95, 0.3])
-def test_labels_that_are_missing_evenly_silence_nothing(coverage):
+def test_a_fall_that_may_be_late_labels_is_not_called_steady():
     run = {"incident": Incident(prior=0.4), "during": (25 * 24, np.inf)}
+    snapshot, _, firing = first_load(World(**CALM, coverage=(0.3, 0.3)), 30, run=run)
+    assert (snapshot.verdicts["all"], firing & PAGING) == ("unknown", set())
+    assert "labels.maturity" in snapshot.notice
+
+
+@pytest.mark.parametrize(("coverage", "prior"), [(0.95, 0.4), (0.3, 2.5)])
+def test_labels_that_are_missing_evenly_silence_nothing(coverage, prior):
+    run = {"incident": Incident(prior), "during": (25 * 24, np.inf)}
     snapshot, _, firing = first_load(World(**CALM, coverage=(coverage, coverage)), 30, run=run)
     assert (snapshot.verdicts["all"], snapshot.figures.maturity.delay) == ("prior_moved", 0)
     assert "labels_biased" not in firing
