@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from monitor.errors import InputError
-from monitor.spelling import BLANKS, MAX_CLASSES, canonical, display, listed, quoted
+from monitor.spelling import BLANKS, MAX_CLASSES, canonical, display, listed, quoted, text
 from monitor.stats.arrays import Floats, ratio
 from monitor.stats.rates import rates
 from monitor.stats.summary import plain, projection
@@ -109,7 +109,12 @@ def _factorize(labels: Iterable[Any], name: str) -> tuple[list[Any], NDArray[Any
     if array.dtype.kind in "biu" and len(array) and array.min() >= 0 and array.max() < MAX_CLASSES:
         return list(range(int(array.max()) + 1)), array.astype(np.uint8)
     if array.dtype.kind == "O":
-        array = np.where(np.frompyfunc(lambda value: value is None, 1, 1)(array).astype(bool), "", array).astype(str)
+        # Mixed objects cannot be sorted, and hashing them is quicker than making text of every row.
+        items = array.tolist()
+        distinct = dict.fromkeys(items)
+        spellings, codes = _factorize(np.array([text(item) for item in distinct], str), name)
+        code_of = dict(zip(distinct, codes.tolist(), strict=True))
+        return spellings, np.fromiter(map(code_of.__getitem__, items), np.intp, len(items))
     values = np.unique(array)
     if len(values) > 5 * MAX_CLASSES or (array.dtype.kind == "f" and (values[np.isfinite(values)] % 1).any()):
         raise InputError(f"{name} holds scores or ids ({listed(values.tolist(), 3)}); pass class labels")

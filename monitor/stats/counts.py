@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -70,10 +71,11 @@ class Counts:
         shape = (len(self.segments), len(self.classes) + 1, len(self.classes))
         index = (self.segment, self.actual, self.predicted)
         rows, weight, squares, evenly = (
-            sum_into(shape, index, values) for values in (self.rows, self.weight, self.squares, self.evenly())
+            sum_into(shape, index, values) for values in (self.rows, self.weight, self.squares, self.evenly)
         )
         return Tally(rows, weight, squares, evenly.sum(1))
 
+    @cached_property
     def evenly(self) -> Floats:
         """The labels that each cell would have at its segment's coverage at the time. Thin buckets are pooled."""
         if self.is_labelled.all():

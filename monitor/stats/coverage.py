@@ -46,7 +46,7 @@ class Coverage:
     def grouped(counts: Counts, group: Ints, groups: int) -> "Coverage":
         """`group` gives each cell's group."""
         labelled, hit = counts.is_labelled, counts.actual == counts.predicted
-        sums = (counts.rows, counts.rows * labelled, counts.rows * hit, counts.weight * labelled, counts.evenly())
+        sums = (counts.rows, counts.rows * labelled, counts.rows * hit, counts.weight * labelled, counts.evenly)
         return Coverage(*(sum_into((groups, len(counts.classes)), (group, counts.predicted), s) for s in sums))
 
     def from_each_on(self) -> "Coverage":

@@ -82,9 +82,11 @@ def weigh_labels(counts: Counts, delays: Delays, policy: Policy, now: float) -> 
     if bias := _recent_bias(overall, maturity.frontier):
         return Labels(maturity, mature, nothing, bias)
     spoilt = np.zeros(len(mature.bucket), bool)
-    for length in (counts.width, 6 * HOUR, DAY):
-        spells, spell = np.unique(overall.bucket // length, return_inverse=True)
-        spoilt |= np.isin(mature.bucket // length, spells[Coverage.grouped(overall, spell, len(spells)).uneven])
+    for length in {counts.width, max(counts.width, 6 * HOUR), DAY}:
+        spells, spell = np.unique(mature.bucket // length, return_inverse=True)
+        group = spell * len(mature.segments) + mature.segment
+        uneven = Coverage.grouped(mature, group, len(spells) * len(mature.segments)).uneven
+        spoilt |= uneven[group] | uneven[group - mature.segment]
     return Labels(maturity, mature, take(mature, ~spoilt), None)
 
 

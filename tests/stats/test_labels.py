@@ -149,3 +149,14 @@ def test_a_new_audit_rate_is_no_drift():
     chance[: 30 * 24, :, 0], chance[30 * 24 :, :, 0] = 0.2, 0.01
     counts, policy = relabelled(chance)
     assert not look(counts, replace(policy, label_mode="sampled"), 40)[2] & PAGING
+
+
+def test_one_segment_that_turns_to_selective_labels_is_withheld_alone():
+    run = simulate(0, World(**CALM), reference_days=14, watch_days=16, segments=8)
+    chance = np.ones(run.cells.shape)
+    chance[-1, 20 * 24 :, :, 0] = 0.02
+    labelled = run.rng.binomial(run.cells, chance)
+    counts = run.counts(np.concatenate([labelled, (run.cells - labelled).sum(2, keepdims=True)], 2))
+    snapshot, rates, firing = look(counts, replace(run.policy, maturity=0), 30)
+    assert (snapshot.verdicts["all"], snapshot.verdicts["line=8"], firing & PAGING) == ("steady", "unknown", set())
+    assert np.isnan(rates.accuracy).tolist() == [False] * 8 + [True]
