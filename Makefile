@@ -2,13 +2,16 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint requirements.lock --editable
 
-.PHONY: demo test lint generate lock
+.PHONY: demo test test-spark lint generate lock
 
 demo: .venv/runtime
 	$(BIN)/priorwatch demo $(ARGS)
 
 test: .venv/dev
 	$(BIN)/pytest --numprocesses 2 $(ARGS)
+
+test-spark: .venv/dev
+	$(BIN)/pytest -m spark $(ARGS)
 
 lint: .venv/dev
 	$(BIN)/ruff check .
@@ -31,5 +34,5 @@ $(BIN)/python:
 	touch $@
 
 .venv/dev: pyproject.toml requirements.lock | $(BIN)/python
-	$(INSTALL) '.[dev]'
+	$(INSTALL) '.[dev,xlsx,sql,postgres,s3,spark]'
 	touch $@ .venv/runtime

@@ -10,6 +10,8 @@ from uuid import uuid4
 import duckdb
 from duckdb import DuckDBPyConnection
 
+from monitor.config.model import Model
+
 #: A source's reading positions by its own keys, as JSON values. In an update, None drops the key.
 Cursors = Mapping[str, Any]
 
@@ -19,6 +21,22 @@ PART, ROW = '"(part)"', '"(row)"'
 
 #: How many rows of each batch are named for each reason of rejection.
 EXAMPLES = 5
+
+BAD_TIME = "is not a time that can be read; write it in ISO 8601, or set timestamp_format"
+
+#: For each reason: the field whose value is shown, and the words that follow it.
+REASONS = {
+    "missing_id": ("id", "is empty, so the row cannot be matched with any other; fill it in"),
+    "bad_timestamp": ("timestamp", BAD_TIME),
+    "missing_prediction": ("predicted", "is empty; fill it in or drop the row"),
+    "unknown_prediction": ("predicted", "is not one of {classes}; fix it or add it to classes"),
+    "unknown_label": ("actual", "is not one of {classes}; fix it or add it to classes"),
+    "bad_labelled_at": ("labelled_at", BAD_TIME),
+    "bad_count": ("count", "is not a whole number from 0 to 10^12; write plain digits"),
+    "bad_weight": ("weight", "is not a number from 0 to 10^12; write it with a decimal point and no grouping"),
+    "purged": ("timestamp", "lies in a span whose rows were purged, so it may be a repeat; raise retention"),
+    "id_conflict": ("id", "is known with another timestamp or prediction; make ids unique across files"),
+}
 
 
 @dataclass(frozen=True)
@@ -67,6 +85,20 @@ class Batch(Protocol):
 
 
 @dataclass(frozen=True)
+class Recount:
+    """The rows are counts that replace all that is stored for some buckets. See `counted_column`."""
+
+    buckets: Sequence[int]
+    #: How many outcomes are behind them that were not there before.
+    accepted: int
+
+
+def counted_column(field: str) -> str:
+    """The name of a field's column in a recount, which no segment column is likely to have."""
+    return f"({field})"
+
+
+@dataclass(frozen=True)
 class Raw:
     """What `Batch.load` found."""
 
@@ -76,6 +108,7 @@ class Raw:
     rejections: Sequence[Rejections] = field(default_factory=tuple)
     #: Set if rows may have come before: the columns that name one version of a row. `raw` is from `create_raw`.
     version: Sequence[str] = ()
+    recount: Recount | None = None
 
 
 @dataclass(frozen=True)
@@ -92,6 +125,10 @@ class Reading:
     wanted: Sequence[str] = ()
     id: str = "id"
     time: str = "timestamp"
+    #: For a source that does the counting itself.
+    model: Model | None = None
+    #: How many rows are enough, if this is only a check.
+    sample: int | None = None
 
 
 class Source(Protocol):

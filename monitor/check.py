@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from contextlib import closing, suppress
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from monitor.batch import Batch, Rejections
 from monitor.config.model import Model
 from monitor.config.root import Config
-from monitor.config.sources import SqlSource
+from monitor.config.sources import HttpSource, SourceConfig, SqlSource, WarehouseSource
 from monitor.counting.ledger import ACCEPTED, Ledger
 from monitor.counting.reads import read_counts, read_delays, read_intake
 from monitor.counting.rules import rules_for
@@ -37,6 +38,9 @@ def check_model(config: Config, model: Model, policy: Policy, clock: Clock) -> I
         for name in model.sources:
             sample = _Sample(ledger, model, name, clock)
             sample.pull(Path(scratch))
+            if name == "labels" and isinstance(model.source, WarehouseSource):
+                yield f"Labels: {model.sources[name].place}, joined there."
+                continue
             yield from sample.describe()
             whole &= sample.rows < _SAMPLE_ROWS
         counts = read_counts(ledger, model.classes, model.segments)
@@ -85,7 +89,8 @@ class _Sample:
         return read_intake(self._ledger, 0).total.get(ACCEPTED, 0)
 
     def pull(self, scratch: Path) -> None:
-        source = open_source(self._rules.source, self._rules.reading(scratch, self._clock.wall))
+        reading = replace(self._rules.reading(scratch, self._clock.wall), sample=_SAMPLE_ROWS)
+        source = open_source(self._rules.source, reading)
         try:
             with suppress(Stopped):
                 pull_within(source, {}, self._count, self._rules.source.timeout)
@@ -109,15 +114,21 @@ class _Sample:
         source = self._rules.source
         place = f"{files} at {source.place}" if source.kind == "files" else source.place
         yield f"{self._source.capitalize()}: read {extent} in {place}; {rejected:,} rejected."
-        if self._files:
+        if self._files and not isinstance(source, WarehouseSource):
             used = (
                 name if name == found else f"{name} from {found}" for name, found in self._ledger.columns_used.items()
             )
             yield f"Columns used: {listed(used)}."
-        if isinstance(source, SqlSource) and not source.cursor:
-            yield "No cursor is set, so a row that is changed in place is seen only when the whole table is read again."
+        yield from _advice(source)
         for found in self._rejections[:10]:
             yield f"Warning: {found.rows:,} × {found.reason}, such as {found.examples[0]}."
+
+
+def _advice(source: SourceConfig) -> Iterator[str]:
+    if isinstance(source, HttpSource) and not source.since_param:
+        yield "No since_param is set, so every pull reads all the pages."
+    elif isinstance(source, SqlSource | HttpSource) and not source.cursor:
+        yield "No cursor is set, so a row that is changed in place may be seen only when all are read again."
 
 
 def _contents(counts: Counts, model: Model) -> Iterator[str]:

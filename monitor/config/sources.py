@@ -197,6 +197,10 @@ class WarehouseSource(TableSource):
     recount: Duration | None = None
     every: Duration | None = None
 
+    def check_joinable(self, labels: _Source) -> None:
+        if not isinstance(labels, WarehouseSource) or (labels.url, labels.timezone) != (self.url, self.timezone):
+            raise At("labels.source", "is joined inside the warehouse; give it the source's kind, url and timezone")
+
     @model_validator(mode="after")
     def _known_engine(self) -> Self:
         if urlsplit(self.address).scheme not in ("postgresql", "postgres", "sc"):
@@ -207,7 +211,12 @@ class WarehouseSource(TableSource):
 
 
 _AnySource = FilesSource | SqlSource | HttpSource | WarehouseSource
-KINDS: dict[str, type[_AnySource]] = {"files": FilesSource, "sql": SqlSource, "http": HttpSource}
+KINDS: dict[str, type[_AnySource]] = {
+    "files": FilesSource,
+    "sql": SqlSource,
+    "http": HttpSource,
+    "warehouse": WarehouseSource,
+}
 
 
 def _by_kind(value: Any, info: ValidationInfo) -> _AnySource:

@@ -129,12 +129,14 @@ class Ledger:
             self.note(day_first=orders.day_first)
         self.columns_used = {name: column.sql.strip('"') for name, column in staged.fields.items()}
         flowing = self.notes.get("first_label", now) < now
-        Merge(self.db, batch.parts, self.notes["bucket"], self.slots, now, self.notes.get("purged"), flowing).run()
+        purged, recounted = self.notes.get("purged"), raw.recount.buckets if raw.recount else ()
+        Merge(self.db, batch.parts, self.notes["bucket"], self.slots, now, purged, flowing, recounted).run()
         rejections = staged.describe(self.db, REFUSED)
         [(accepted, labels, predictions, ids)] = self.db.execute("""
             SELECT count(*) - (SELECT count(*) FROM refused), count(actual), count(predicted), count(key)
             FROM staged WHERE reason IS NULL
         """).fetchall()
+        accepted = raw.recount.accepted if raw.recount else accepted
         self._record_intake({ACCEPTED: accepted} | {r.reason: r.rows for r in rejections}, now)
         if labels:
             self.note(first_label=self.notes.get("first_label", now))

@@ -27,6 +27,8 @@ class Merge:
     purged: Sequence[int] | None
     #: Whether labels had come before this pull. The first ones may be a backfill, which says nothing of delay.
     labels_flowing: bool
+    #: The buckets whose stored rows the batch replaces, if it is a recount.
+    recounted: Sequence[int] = ()
 
     def run(self) -> None:
         """Update `outcomes`, `counts` and `delays` from the view `staged`, and fill the table `refused`."""
@@ -74,6 +76,12 @@ class Merge:
                 ANTI JOIN (FROM displaced WHERE predicted IS NOT NULL) USING (key)
                 WHERE reason IS NULL AND {self._in_purged_span}
             """)
+        if self.recounted:
+            self.db.execute(f"""
+                INSERT INTO displaced FROM stored WHERE NOT {self._in_purged_span}
+                    AND ts // {self.bucket * MICROS} * {self.bucket} IN {list(self.recounted)}
+            """)
+            return
         spans = self.db.execute("""
             SELECT seq >> 40, min(ts), max(ts) FROM staged WHERE key IS NULL AND reason IS NULL GROUP BY 1 ORDER BY 1
         """).fetchall()

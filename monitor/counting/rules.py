@@ -26,6 +26,7 @@ class RowRules:
     named: Sequence[str] = ()
     #: Use `count`, `weight` and the columns of `where` only if they exist.
     lenient: bool = False
+    model: Model | None = None
 
     @property
     def required(self) -> list[str]:
@@ -52,7 +53,7 @@ class RowRules:
 
     def reading(self, scratch: Path, clock: Callable[[], float] | None) -> Reading:
         time = self.columns.labelled_at if self.role == "labels" else self.columns.timestamp
-        return Reading(self.required, scratch, clock, self.wanted, self.columns.id, time)
+        return Reading(self.required, scratch, clock, self.wanted, self.columns.id, time, self.model)
 
 
 def named_columns(columns: Columns, fields: Sequence[str]) -> list[str]:
@@ -61,7 +62,9 @@ def named_columns(columns: Columns, fields: Sequence[str]) -> list[str]:
 
 def rules_for(model: Model, source: str) -> RowRules:
     if source == "labels":
-        return RowRules(model.sources[source], model.labels.columns or model.columns, "labels", model.where)
+        return RowRules(
+            model.sources[source], model.labels.columns or model.columns, "labels", model.where, model=model
+        )
     return RowRules(
         model.source,
         model.columns,
@@ -71,4 +74,5 @@ def rules_for(model: Model, source: str) -> RowRules:
         model.max_segments,
         max(map(parse_duration, model.windows + model.segment_windows)),
         [model.columns.id] if model.labels.source else named_columns(model.columns, ("id", "actual")),
+        model=model,
     )

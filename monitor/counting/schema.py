@@ -65,6 +65,8 @@ def meaning(model: Model) -> dict[str, Any]:
         "bucket": format_duration(model.bucket),
         "where": {name: sorted(map(canonical, values)) for name, values in model.where.items()},
         "source.timezone": model.source.timezone,
+        # A warehouse's counts have no ids, so rows from any other source would be added to them.
+        "source.kind": "warehouse" if model.source.kind == "warehouse" else "files, sql or http",
     }
     columns = ("id", "timestamp", "predicted", "actual", "count", "weight")
     return settings | {f"columns.{name}": getattr(model.columns, name) for name in columns}

@@ -5,28 +5,26 @@ from dataclasses import dataclass
 
 from duckdb import DuckDBPyConnection
 
-from monitor.batch import EXAMPLES, PART, ROW, Batch, Raw, Rejections, identifier, literal, literals
+from monitor.batch import (
+    BAD_TIME,
+    EXAMPLES,
+    PART,
+    REASONS,
+    ROW,
+    Batch,
+    Raw,
+    Rejections,
+    counted_column,
+    identifier,
+    literal,
+    literals,
+)
 from monitor.counting.casts import Column
 from monitor.counting.dates import DateOrders, time_complaint
 from monitor.counting.rules import RowRules
 from monitor.counting.vocabulary import BLANK, Classes, SegmentColumn
 from monitor.spelling import canonical, listed, match_column, quoted
 
-_TIME = "is not a time that can be read; write it in ISO 8601, or set timestamp_format"
-
-#: For each reason: the field whose value is shown, and the words that follow it.
-REASONS = {
-    "missing_id": ("id", "is empty, so the row cannot be matched with any other; fill it in"),
-    "bad_timestamp": ("timestamp", _TIME),
-    "missing_prediction": ("predicted", "is empty; fill it in or drop the row"),
-    "unknown_prediction": ("predicted", "is not one of {classes}; fix it or add it to classes"),
-    "unknown_label": ("actual", "is not one of {classes}; fix it or add it to classes"),
-    "bad_labelled_at": ("labelled_at", _TIME),
-    "bad_count": ("count", "is not a whole number from 0 to 10^12; write plain digits"),
-    "bad_weight": ("weight", "is not a number from 0 to 10^12; write it with a decimal point and no grouping"),
-    "purged": ("timestamp", "lies in a span whose rows were purged, so it may be a repeat; raise retention"),
-    "id_conflict": ("id", "is known with another timestamp or prediction; make ids unique across files"),
-}
 _REASON = f"ENUM({', '.join(map(literal, REASONS))})"
 
 
@@ -58,7 +56,7 @@ class Staged:
             parts = self.batch.parts
             examples = [
                 f"{parts[part].place(row - self.first_rows[part])}: {name} {quoted(value)} "
-                + ((complaint == _TIME and time_complaint(value or "")) or complaint)
+                + ((complaint == BAD_TIME and time_complaint(value or "")) or complaint)
                 for part, row, value in values
             ]
             found.append(Rejections(reason, rows, examples))
@@ -86,7 +84,8 @@ def stage(
         found = match_column(name, raw.columns) if name else None
         return Column(identifier(found), types[found]) if found else None
 
-    fields = {field: column for field in rules.fields if (column := find(getattr(rules.columns, field)))}
+    names = {field: counted_column(field) if raw.recount else getattr(rules.columns, field) for field in rules.fields}
+    fields = {field: column for field, name in names.items() if (column := find(name))}
     kept = _kept(db, rules, {name: find(name) for name in rules.where})
 
     def usual_time(column: Column) -> str:

@@ -11,6 +11,7 @@ KINDS = {
     "files": "monitor.sources.files:Files",
     "sql": "monitor.sources.sql:Sql",
     "http": "monitor.sources.http:Http",
+    "warehouse": "monitor.sources.warehouse:Warehouse",
 }
 
 

@@ -1,7 +1,7 @@
 """Rows that came over a connection, as a batch."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -16,7 +16,9 @@ class Rows(Protocol):
 
     def values(self, column: int, start: int, stop: int) -> list[Any]: ...
 
-    def scan(self, db: DuckDBPyConnection) -> tuple[str, list[str]]:
+    def tuples(self) -> Iterable[Sequence[Any]]: ...
+
+    def scan(self, db: DuckDBPyConnection, width: int) -> tuple[str, list[str]]:
         """A relation in `db` that holds the rows in order, and SQL for each of its columns."""
 
 
@@ -32,13 +34,16 @@ class ListRows:
     def values(self, column: int, start: int, stop: int) -> list[Any]:
         return [row[column] for row in self.rows[start:stop]]
 
-    def scan(self, db: DuckDBPyConnection) -> tuple[str, list[str]]:
+    def tuples(self) -> Iterable[Sequence[Any]]:
+        return self.rows
+
+    def scan(self, db: DuckDBPyConnection, width: int) -> tuple[str, list[str]]:
         document = json.dumps(self.rows, default=_text, ensure_ascii=False).encode(errors="replace").decode()
         db.execute(
             """CREATE OR REPLACE TEMP TABLE received AS SELECT unnest(from_json(?, '[["VARCHAR"]]')) AS fields""",
             [document],
         )
-        return "received", [f"fields[{index + 1}]" for index in range(len(self.rows[0]))]
+        return "received", [f"fields[{index + 1}]" for index in range(width)]
 
 
 def _text(value: object) -> str:
@@ -58,8 +63,11 @@ class ArrowRows:
     def values(self, column: int, start: int, stop: int) -> list[Any]:
         return list(self.table.column(column).slice(start, stop - start).to_pylist())
 
-    def scan(self, db: DuckDBPyConnection) -> tuple[str, list[str]]:
-        names = [f"c{index}" for index in range(self.table.num_columns)]
+    def tuples(self) -> Iterable[Sequence[Any]]:
+        return zip(*(column.to_pylist() for column in self.table.columns), strict=True)
+
+    def scan(self, db: DuckDBPyConnection, width: int) -> tuple[str, list[str]]:
+        names = [f"c{index}" for index in range(width)]
         db.register("received_arrow", self.table.rename_columns(names))
         return "received_arrow", names
 
@@ -92,7 +100,7 @@ class RowBatch:
 
 
 def load_rows(db: DuckDBPyConnection, rows: Rows, columns: Sequence[str]) -> list[int]:
-    relation, values = rows.scan(db)
+    relation, values = rows.scan(db, len(columns))
     named = [f"{value} AS {identifier(name)}" for value, name in zip(values, columns, strict=True)]
     first_rows = create_raw(db, named, f"(SELECT *, 0 AS file_index FROM {relation})", 1)
     db.execute("DROP TABLE IF EXISTS received; DROP VIEW IF EXISTS received_arrow")

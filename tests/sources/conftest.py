@@ -27,7 +27,10 @@ def mariadb():
 @pytest.fixture(scope="session")
 def spark():
     sessions = pytest.importorskip("pyspark.sql.connect.session")
-    with databases.spark() as port:
+    # For tables this small, compiling costs far more than it saves.
+    quick = dict.fromkeys(("driver.extraJavaOptions", "executor.extraJavaOptions"), "-XX:TieredStopAtLevel=1")
+    quick |= {"sql.codegen.wholeStage": "false", "sql.adaptive.enabled": "false", "locality.wait": 0}
+    with databases.spark(quick) as port:
         session = sessions.SparkSession.builder.remote(f"sc://127.0.0.1:{port}").create()
         yield port, session
         session.stop()

@@ -10,7 +10,17 @@ from tests.support.feeds import LABELS, outcome
 from tests.support.programs import priorwatch
 from tests.support.site import ago
 
-KINDS = ["files", "s3", "http", "sqlite", "postgres", "psycopg", "mariadb"]
+KINDS = [
+    "files",
+    "s3",
+    "http",
+    "sqlite",
+    "postgres",
+    "psycopg",
+    "mariadb",
+    "warehouse",
+    pytest.param("spark", marks=pytest.mark.spark),
+]
 pytestmark = pytest.mark.parametrize("kind", KINDS)
 
 

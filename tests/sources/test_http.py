@@ -109,12 +109,13 @@ def test_with_no_cursor_named_everything_is_read_again_once_a_day(site, api):
     assert ["after" in request.query for request in api.requests] == [False, True, False, True]
 
 
-def test_the_cursor_stays_until_the_last_page_is_in(site, api):
+@pytest.mark.parametrize(("rubbish", "message"), [(b"<html>", "a web page"), (b"", "something that is not JSON")])
+def test_the_cursor_stays_until_the_last_page_is_in(site, api, rubbish, message):
     first = {"data": records(1), "next": "?page=2"}
-    in_turn(api, first, b"<html>", first, {"data": records(2, timestamp=ago(20))})
+    in_turn(api, first, rubbish, first, {"data": records(2, timestamp=ago(20))})
     watch(site, api, records="data", next="next", since_param="after")
     assert site.pull()("source_up") == 0
-    assert "answered with a web page" in site.faults[0]
+    assert f"answered with {message}" in site.faults[0]
     assert site.pull(60).rows() == 2
     assert api.requests[2].query == {}
 
@@ -210,6 +211,7 @@ def test_an_answer_that_drips_for_ever_meets_the_deadline(site, api, timer):
         (lambda: (200, {"Content-Encoding": "gzip"}, gzip.compress(lines(records(1)))[:-9]), "gzip that is cut short"),
         (lambda: lines(records(1, 2))[:-9], "not JSON or JSON Lines"),
         (lambda: {"error": "try later"}, 'its records have no "id" among error'),
+        (lambda: {"id": 7, "error": "try later"}, 'its records have no "predicted" among error, id'),
         (lambda: b'"text"', "no list of records"),
         (lambda: (302, {"Location": "/rows"}, b""), "redirects more than 5 times"),
         (lambda: (200, {"Link": "<file:///rows>; rel=next"}, []), "a link that is no HTTP URL"),

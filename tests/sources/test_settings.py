@@ -1,6 +1,12 @@
+import re
+import textwrap
+from pathlib import Path
+
 import pytest
 
+from monitor.batch import REASONS
 from monitor.config.load import load_config
+from monitor.config.sources import KINDS
 from monitor.errors import InputError
 
 SQL = "kind: sql\nurl: postgresql://me:s3cr3t@db/x\n"
@@ -37,3 +43,21 @@ def test_a_wrong_setting_is_located_and_no_secret_is_shown(site, source, message
         load_config(site.config)
     assert message in str(raised.value)
     assert "s3cr3t" not in str(raised.value)
+
+
+MANUAL = (Path(__file__).parents[2] / "docs/sources.md").read_text()
+
+
+def test_the_manuals_examples_load_and_cover_every_kind(site):
+    for secret in ("db-password", "api-token"):
+        site.write(f"secrets/{secret}", "s3cr3t")
+    kinds = set()
+    for example in re.findall(r"(?s)```yaml\n(.*?)```", MANUAL):
+        site.config.write_text(f"models:\n  - name: m\n    classes: [a, b]\n{textwrap.indent(example, '    ')}")
+        kinds.add(load_config(site.config).models[0].source.kind)
+    assert kinds == set(KINDS)
+
+
+def test_the_manual_names_every_setting_and_every_reason():
+    names = {*REASONS, *(name for kind in KINDS.values() for name in kind.model_fields)}
+    assert [name for name in names if f"`{name}`" not in MANUAL] == []

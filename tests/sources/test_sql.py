@@ -3,7 +3,11 @@ from uuid import uuid4
 
 import pytest
 
+from monitor import check
+from monitor.config.load import load_config
 from monitor.counting.ledger import Ledger
+from monitor.cycle import Clock
+from monitor.policy import build_policy
 from monitor.sources.sql import generic, postgres
 from monitor.spelling import DAY, MINUTE
 from tests.support.databases import ENCODED, PASSWORD
@@ -84,10 +88,11 @@ def test_a_backfill_comes_in_batches_and_goes_on_where_it_broke_off(
     table = make(kind)
     site.configure(source=table.source)
     table.add([outcome(n, seconds=DAY - n // 3) for n in range(24)])
-    add = Ledger.add
+    add, failed = Ledger.add, []
 
     def failing(ledger, *arguments):
-        if sum(fetched) >= 12:
+        if sum(fetched) >= 12 and not failed:
+            failed.append(True)
             raise OSError(28, "No space left on device")
         return add(ledger, *arguments)
 
@@ -99,6 +104,20 @@ def test_a_backfill_comes_in_batches_and_goes_on_where_it_broke_off(
     assert (metrics.rows(), metrics("rows_read_total")) == (24, 24)
     assert max(fetched) <= 5
     assert sum(fetched) <= 27
+
+
+@pytest.mark.parametrize("kind", ["postgres", "psycopg"])
+def test_a_statement_that_fails_half_way_keeps_what_it_read(site, make, kind, small_batches):
+    table = make(kind)
+    table.add([outcome(n, seconds=DAY - n, line="0" if n == 20 else "1") for n in range(24)])
+    table.execute("CREATE INDEX ON {} (timestamp); ALTER DATABASE postgres SET enable_sort = off")
+    query = f"SELECT *, 1 / line::int AS score FROM {table.name}"
+    site.configure(source=table.source | {"table": None, "query": query})
+    metrics = site.pull()
+    table.execute("UPDATE {} SET line = '1'; ALTER DATABASE postgres RESET enable_sort")
+    assert (metrics("source_up"), 12 <= metrics.rows() <= 20) == (0, True)
+    assert "division by zero" in site.faults[0]
+    assert site.pull(60)("rows_read_total") == 24
 
 
 def test_a_row_read_again_does_not_undo_a_label_from_the_other_source(site, make):
@@ -151,7 +170,7 @@ def test_sqlite_is_neither_created_nor_left_running(site, make):
     site.pull()
     config = site._cycle.model.source
     with pytest.raises(generic.DatabaseFault, match="interrupted"), generic.generic_session(config) as session:
-        list(session.read(config, ["id"], "id", None))
+        list(session.read(config, ["id"], "id", None, None))
 
 
 @pytest.mark.parametrize("kind", ["postgres", "psycopg"])
@@ -218,3 +237,14 @@ def test_a_missing_driver_gives_the_install_command(site, monkeypatch, module, u
     site.configure(source={"kind": "sql", "url": url, "table": "t"})
     assert site.pull()("source_up") == 0
     assert remedy in site.faults[0]
+
+
+@pytest.mark.parametrize("kind", ["sqlite", "postgres", "mariadb", "warehouse"])
+def test_check_asks_for_no_more_than_its_sample(site, make, kind, monkeypatch):
+    monkeypatch.setattr(check, "_SAMPLE_ROWS", 5)
+    table = make(kind)
+    table.add([outcome(n) for n in range(9)])
+    site.configure(source=table.source)
+    config = load_config(site.config)
+    said = check.check_model(config, config.models[0], build_policy(config.models[0]), Clock(lambda: NOW))
+    assert f"Outcomes: read the first 5 rows in table {table.name} at " in " ".join(said)

@@ -95,8 +95,8 @@ def mariadb():
 
 
 @contextmanager
-def spark():
-    """A Spark Connect server with two executor processes, from the installation at SPARK_HOME. Yields the port."""
+def spark(tuning=()):
+    """A Spark Connect server with two executor processes. Yields the port."""
     if not (home := os.environ.get("PRIORWATCH_SPARK_HOME")):
         pytest.skip("PRIORWATCH_SPARK_HOME does not name a Spark installation")
     _find("java")
@@ -113,6 +113,7 @@ def spark():
             "sql.warehouse.dir": f"{name}/tables",
             "scheduler.minRegisteredResourcesRatio": 1,
             "cores.max": 2,
+            **dict(tuning),
         }
         command = [f"{home}/bin/spark-submit", "--master", "local-cluster[2,1,1024]"]
         command += [word for key, value in settings.items() for word in ("--conf", f"spark.{key}={value}")]

@@ -125,6 +125,9 @@ class SparkTable(Feed):
     def add(self, rows):
         self._session.createDataFrame(_typed(self.columns, rows), self._schema).write.insertInto(self.name)
 
+    def execute(self, statement):
+        self._session.sql(statement.replace("{}", self.name))
+
 
 def _typed(columns, rows):
     def value(name, cell):

@@ -31,6 +31,7 @@ class Timer:
 class Answer:
     #: After redirects, as relative links start from there.
     url: httpx.URL
+    status: int
     body: bytes
     next_link: str | None
 
@@ -87,7 +88,8 @@ class Client:
                 with closing(self._http.send(self._request(url), stream=True)) as response:
                     if not response.has_redirect_location:
                         self._check_status(response)
-                        return Answer(url, self._body(response), response.links.get("next", {}).get("url"))
+                        link = response.links.get("next", {}).get("url")
+                        return Answer(url, response.status_code, self._body(response), link)
                     url = follow(url, response.headers["location"])
         except httpx.ConnectError as error:
             if "CERTIFICATE_VERIFY_FAILED" in str(error):

@@ -19,7 +19,8 @@ class Page:
 
 
 def read_page(answer: Answer, config: HttpSource) -> Page:
-    if not answer.body.strip():
+    # Where a document is due, taking nothing for the last page would move the cursor past the others.
+    if answer.status == 204 or not (answer.body.strip() or config.records or config.next):
         return Page([], None if config.next else answer.next_link)
     document = _parse(answer.body)
     records = _search(config.records, document, "records") if config.records else document

@@ -83,10 +83,10 @@ class _Pull:
         resumed = self._next
         while True:
             url = first
-            if self._next:
-                url = (
-                    first.copy_set_param(config.next_param, self._next) if config.next_param else httpx.URL(self._next)
-                )
+            if self._next and config.next_param:
+                url = first.copy_set_param(config.next_param, self._next)
+            elif self._next:
+                url = httpx.URL(self._next)
             try:
                 answer = self._client.get(url)
             except Busy as fault:
@@ -114,11 +114,13 @@ class _Pull:
             return
         present = sorted(set().union(*page.records))
         keys = [match_column(name, present) for name in self._columns]
-        if keys[0] is None:
-            raise Refused(
-                f"its records have no {quoted(self._reading.id)} among {self._config.scrub(listed(present, 30))}; "
-                "give the id's name under columns, or set records to where the list is in the answer"
-            )
+        # One record may lack a field. A page where all lack the id, or the time and the prediction, is something else.
+        for names in ([self._reading.id], self._reading.required[:2]):
+            if not any(match_column(name, present) for name in names):
+                raise Refused(
+                    f"its records have no {quoted(names[0])} among {self._config.scrub(listed(present, 30))}; "
+                    "give its name under columns, or set records to where the list is in the answer"
+                )
         self._rows += [[record.get(key) if key else None for key in keys] for record in page.records]
         if self._config.since_param and (key := match_column(self._cursor, present)):
             # The order of other text is the server's secret, so only a time or a number can be a cursor.

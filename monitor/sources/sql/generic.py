@@ -11,7 +11,7 @@ from monitor.config.sources import TableSource
 from monitor.errors import InputError
 from monitor.sources.drivers import driver, install_extra
 from monitor.sources.rows import ListRows
-from monitor.sources.sql.session import DatabaseFault, relation
+from monitor.sources.sql.session import Batches, DatabaseFault, relation
 
 if TYPE_CHECKING:
     from sqlalchemy import URL, Connection, Engine
@@ -89,19 +89,19 @@ class Generic:
         with self.connection.execute(query) as result:
             return list(result.keys())
 
-    def read(self, source: TableSource, columns: Sequence[str], cursor: str | None, floor: Any) -> Iterator[ListRows]:
+    def read(
+        self, source: TableSource, columns: Sequence[str], cursor: str | None, floor: Any, limit: int | None
+    ) -> Batches:
         sa = self.sa
-        query = sa.select(*map(sa.column, columns)).select_from(self._relation(source))
+        query = sa.select(*map(sa.column, columns)).select_from(self._relation(source)).limit(limit)
         if cursor:
             order = sa.column(cursor)
             query = query.order_by(order)
             if floor is not None:
                 query = query.where((order >= sa.bindparam("floor", floor, sa.types.NullType())) | order.is_(None))
         with self.connection.execute(query.execution_options(yield_per=_BATCH_ROWS)) as result:
-            kinds = (
-                [column[1] for column in result.cursor.description] if self.connection.dialect.name in _MYSQL else ()
-            )
-            instants = {index for index, kind in enumerate(kinds) if kind == _MYSQL_TIMESTAMP}
+            described = result.cursor.description if self.connection.dialect.name in _MYSQL else ()
+            instants = {index for index, column in enumerate(described) if column[1] == _MYSQL_TIMESTAMP}
             for rows in result.partitions():
                 yield ListRows([_in_utc(row, instants) for row in rows] if instants else list(map(tuple, rows)))
 

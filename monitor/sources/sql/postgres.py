@@ -10,7 +10,7 @@ from monitor.batch import identifier
 from monitor.config.sources import TableSource
 from monitor.sources.drivers import driver
 from monitor.sources.rows import ArrowRows
-from monitor.sources.sql.session import DatabaseFault, relation
+from monitor.sources.sql.session import Batches, DatabaseFault, relation
 
 _BATCH_BYTES = 48 << 20
 
@@ -20,7 +20,9 @@ def postgres_session(config: TableSource) -> Iterator["Postgres"]:
     arrow, adbc = (driver(name, "postgres", config.place) for name in ("pyarrow", "adbc_driver_postgresql.dbapi"))
     options = {"connect_timeout": str(max(2, min(20, int(config.timeout)))), "fallback_application_name": "priorwatch"}
     options |= {"password": config.password.get_secret_value()} if config.password else {}
-    added = "&".join(f"{key}={quote(value, safe='')}" for key, value in options.items() if key not in config.address)
+    added = "&".join(
+        f"{key}={quote(value, safe='')}" for key, value in options.items() if f"{key}=" not in config.address
+    )
     try:
         with adbc.connect(config.address + ("&" if "?" in config.address else "?") + added) as connection:
             with connection.cursor() as cursor:
@@ -32,21 +34,24 @@ def postgres_session(config: TableSource) -> Iterator["Postgres"]:
                     "SET LOCAL standard_conforming_strings = on",
                 ):
                     cursor.execute(statement)
-            yield Postgres(connection, arrow)
-    # An error in the middle of a result comes from Arrow's reader.
-    except (adbc.Error, arrow.ArrowException, OSError) as error:
+            yield Postgres(config, connection, arrow)
+    except adbc.Error as error:
         raise DatabaseFault(config, error) from None
 
 
 @dataclass(frozen=True)
 class Postgres:
+    config: TableSource
     connection: Any
     arrow: Any
+    dialect = "postgres"
 
     def columns(self, source: TableSource) -> Sequence[str]:
         return list(self._schema(source).names)
 
-    def read(self, source: TableSource, columns: Sequence[str], cursor: str | None, floor: Any) -> Iterator[ArrowRows]:
+    def read(
+        self, source: TableSource, columns: Sequence[str], cursor: str | None, floor: Any, limit: int | None
+    ) -> Batches:
         schema = self._schema(source)
         values = ", ".join(self._value(schema.field(schema.names.index(name))) for name in columns)
         query = f"SELECT {values} FROM {relation(source, identifier)} AS source"
@@ -55,9 +60,9 @@ class Postgres:
             # A bound parameter would rule out COPY.
             query += "" if floor is None else f" WHERE {order} >= {_literal(str(floor))} OR {order} IS NULL"
             query += f" ORDER BY {order}"
-        return self.fetch(query)
+        return self.fetch(f"{query} LIMIT {limit}" if limit else query)
 
-    def fetch(self, query: str) -> Iterator[ArrowRows]:
+    def fetch(self, query: str) -> Batches:
         with self.connection.cursor() as cursor:
             cursor.adbc_statement.set_options(**{"adbc.postgresql.batch_size_hint_bytes": str(_BATCH_BYTES)})
             cursor.execute(query)
@@ -68,6 +73,9 @@ class Postgres:
             except GeneratorExit:
                 cursor.adbc_cancel()
                 raise
+            # An error in the middle of a result comes from Arrow's reader.
+            except (self.arrow.ArrowException, OSError) as error:
+                raise DatabaseFault(self.config, error) from None
 
     def _schema(self, source: TableSource) -> Any:
         with self.connection.cursor() as cursor:

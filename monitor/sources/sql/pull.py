@@ -1,7 +1,7 @@
 """Read what is new in a table or a query."""
 
 from collections.abc import Callable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, closing
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
@@ -11,12 +11,17 @@ from monitor.sources.rows import RowBatch, Rows
 from monitor.sources.sql.generic import generic_session
 from monitor.sources.sql.postgres import postgres_session
 from monitor.sources.sql.session import DatabaseFault, Session, check_columns
+from monitor.sources.sql.spark import spark_session
 from monitor.sources.watermark import Watermark
 from monitor.spelling import match_column
 
 #: Unless `rescan` is set, whole reads are spaced so that they average this many rows a second.
 _RESCAN_PACE = 1000
-_SESSIONS = {"postgresql": postgres_session, "postgres": postgres_session}
+_SESSIONS: dict[str, Callable[[TableSource], AbstractContextManager[Session]]] = {
+    "postgresql": postgres_session,
+    "postgres": postgres_session,
+    "sc": spark_session,
+}
 
 
 def open_session(config: TableSource) -> AbstractContextManager[Session]:
@@ -53,11 +58,13 @@ class Sql:
         version = list(filter(None, (match_column(reading.id, present), cursor)))
         wanted = (match_column(name, present) for name in (*reading.required, *reading.wanted))
         columns = list(dict.fromkeys([*version, *filter(None, wanted)]))
-        for rows in session.read(config, columns, cursor, mark.floor if mark.resume is None else mark.resume):
-            last = _last_values(rows, columns.index(cursor)) if cursor else []
-            mark.passed(len(rows), last)
-            mark.resume = last[-1] if last else mark.resume
-            count(RowBatch(config.place, mark.cursors, rows, columns, version))
+        start = mark.floor if mark.resume is None else mark.resume
+        with closing(session.read(config, columns, cursor, start, reading.sample)) as batches:
+            for rows in batches:
+                last = _last_values(rows, columns.index(cursor)) if cursor else []
+                mark.passed(len(rows), last)
+                mark.resume = last[-1] if last else mark.resume
+                count(RowBatch(config.place, mark.cursors, rows, columns, version))
 
 
 def _last_values(rows: Rows, column: int) -> list[object]:

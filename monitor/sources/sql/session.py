@@ -1,6 +1,6 @@
 """What the sources need of a database."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from typing import Any, Protocol
 
 from monitor.config.sources import TableSource
@@ -8,11 +8,16 @@ from monitor.errors import InputError, PriorwatchError, explain
 from monitor.sources.rows import Rows
 from monitor.spelling import listed, match_column, quoted
 
+#: Closing it ends the statement.
+Batches = Generator[Rows, None, None]
+
 
 class Session(Protocol):
     def columns(self, source: TableSource) -> Sequence[str]: ...
 
-    def read(self, source: TableSource, columns: Sequence[str], cursor: str | None, floor: Any) -> Iterator[Rows]:
+    def read(
+        self, source: TableSource, columns: Sequence[str], cursor: str | None, floor: Any, limit: int | None
+    ) -> Batches:
         """The rows in order of `cursor`, a batch at a time. Rows where it is NULL are never below `floor`."""
 
 
