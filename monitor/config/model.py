@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from monitor.config.baselines import Evaluation, Reference, class_mix
 from monitor.config.fields import At, Duration, Labels, Moment, Name, OneOrMore, Ratio, Seconds, Section, Window
-from monitor.config.sources import Columns, SourceConfig
+from monitor.config.sources import Columns, SourceConfig, WarehouseSource
 from monitor.spelling import (
     DAY,
     HOUR,
@@ -125,6 +125,12 @@ class Model(Section):
                 raise At(key, f"has {short[0]}, which is shorter than a bucket; lengthen it or lower bucket")
         if self.labels.maturity is not None and self.labels.maturity >= self.retention:
             raise At("labels.maturity", "must be shorter than retention, or late labels find no row; raise retention")
+        return self
+
+    @model_validator(mode="after")
+    def _check_warehouse(self) -> Self:
+        if isinstance(self.source, WarehouseSource) and self.labels.source:
+            self.source.check_joinable(self.labels.source)
         return self
 
     @model_validator(mode="after")

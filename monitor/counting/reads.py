@@ -6,11 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.batch import literals
+from monitor.batch import REASONS, literals
 from monitor.counting.ledger import ORPHAN, Ledger
 from monitor.counting.merge import MICROS, cells_query, tally_query
 from monitor.counting.schema import SUMS
-from monitor.counting.staging import REASONS
 from monitor.counting.vocabulary import ALL
 from monitor.spelling import DAY, index_of
 from monitor.stats.counts import Counts

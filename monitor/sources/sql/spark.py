@@ -1,6 +1,7 @@
 """Spark, through Spark Connect."""
 
 import threading
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -18,6 +19,8 @@ _BATCH_ROWS = 100_000
 
 @contextmanager
 def spark_session(config: TableSource) -> Iterator["Spark"]:
+    # No row passes through pandas here.
+    warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")
     modules = ("grpc", "pyspark.errors", "pyspark.sql.connect.session")
     grpc, errors, sessions = (driver(module, "spark", config.place) for module in modules)
     url = config.address
