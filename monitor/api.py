@@ -56,10 +56,11 @@ def evaluate(
     for true_class, said_class, rows in found:
         confusion[true_class, said_class] += rows
     true_seen, said_seen = confusion.sum(1) > 0, confusion.sum(0) > 0
-    if len(classes) > 2 and not (true_seen[0] or said_seen[0]):
-        raise InputError(
-            f"positive {quoted(positive)} is not among the labels {listed(list(classes)[1:])}; pass one of them"
-        )
+    # One label alone may be the negative class, but the default of 1 has no opposite other than 0.
+    others = list(classes)[1:]
+    strangers = len(others) > 1 or (canonical(positive) == "1" and others not in ([], ["0"], ["-1"], ["2"]))
+    if strangers and not (true_seen[0] or said_seen[0]):
+        raise InputError(f"positive {quoted(positive)} is not among the labels {listed(others)}; pass one of them")
     if len(classes) > 2 and not (true_seen & said_seen).any():
         raise InputError(
             f"actual has {listed(map(display, true_values))} and predicted has {listed(map(display, said_values))}, "
@@ -87,13 +88,16 @@ def project(recall: float, specificity: float, prevalence: float) -> dict[str, f
 def _figures(confusion: Floats, empty: float) -> dict[str, Any]:
     """The positive class comes first."""
     found = rates(confusion)
+    # Past two classes, one that is only ever predicted is left out of the mean, as in scikit-learn.
+    present = ~np.isnan(found.recall)
+    recalls = found.recall[present] if present.sum() >= 2 else np.where(present, found.recall, empty)
     return {
         "accuracy": found.accuracy,
         "recall": found.recall[0],
         "precision": found.precision[0],
         "baseline": found.majority_baseline,
         "specificity": ratio(confusion[1:, 1:].sum(), confusion[1:].sum()),
-        "balanced_accuracy": np.where(np.isnan(found.recall), empty, found.recall).mean(),
+        "balanced_accuracy": recalls.mean(),
         "prevalence": found.prevalence[0],
         "mcc": found.mcc,
     }

@@ -64,6 +64,10 @@ def test_any_container_and_spelling_gives_the_same_result(actual):
     assert monitor.evaluate(actual, [1, 1, 0, 1]) == monitor.evaluate([1, 0, 0], [1, 1, 0])
 
 
+def test_a_class_that_is_only_predicted_is_not_in_the_balanced_accuracy():
+    assert monitor.evaluate([0, 1, 1], [0, 1, 2])["balanced_accuracy"] == 0.75
+
+
 def test_only_evaluate_turns_undefined_into_a_number():
     assert monitor.evaluate([1, 0], [0, 0])["precision"] == 0
     assert monitor.evaluate([1, 0], [0, 0], zero_division=1.0)["precision"] == 1
@@ -76,6 +80,7 @@ def test_only_evaluate_turns_undefined_into_a_number():
     [
         ([1, 0, 1], [1, 0], "actual has 3 labels and predicted has 2"),
         (["a", "b"], ["a", "b"], 'positive "1" is not among the labels a, b'),
+        (["a", "a"], ["a", "a"], 'positive "1" is not among the labels a'),
         (["a", "b"], [0, 1], "none in common"),
         ([1, 0], [0.9, 0.2], "predicted holds scores"),
         ([1, 0], [1, None], "predicted is empty at position 1"),

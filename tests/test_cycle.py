@@ -255,3 +255,24 @@ def test_labels_that_stop_coming_are_stale_and_raise_no_drift(site):
 def test_a_misspelt_rare_label_raises_rows_rejected_though_it_is_few_rows(site):
     site.write("a.csv", HEADER + rows(range(5000)) + rows(range(5000, 5015), "defect", "defekt"))
     assert site.pull().firing() == {"rows_rejected"}
+
+
+@pytest.mark.parametrize("rare", ["", f"{ago(days=19)},other,other,3\n"])
+def test_a_class_too_rare_to_learn_does_not_disable_the_main_alert(site, rare):
+    text = rare + line(20, 1, prevalence=0.05, recall=0.5) + line(1, 0, prevalence=0.3, recall=0.5)
+    metrics = watch(site, text, classes=["good", "defect", "other"], evaluation=None)
+    assert metrics.firing() >= DRIFT
+    assert gap(metrics, window="1d") == approx([0, -0.115, 0], abs=1e-6)
+
+
+def test_a_segment_that_falls_silent_keeps_its_alert_until_the_user_accepts_a_new_normal(site):
+    text = line(20, -70, extra=",a") + line(20, 2, extra=",b") + line(2, 0, recall=0.5, extra=",b")
+    watch(site, text, "timestamp,predicted,actual,n,line\n", segments="line")
+    assert "recall_dropped" in site.pull(60 * DAY).firing("line=b")
+    site.configure(columns={"count": "n"}, segments="line", reference={"from": ago(days=-30)})
+    assert site.pull().firing("line=b") == set()
+
+
+def test_a_reference_period_with_no_rows_is_pointed_out(site, caplog):
+    watch(site, line(20, 0), reference={"from": "2025-05-12", "to": "2025-05-26"})
+    assert "No labelled row lies between reference.from and reference.to" in caplog.text

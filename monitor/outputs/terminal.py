@@ -10,7 +10,7 @@ from rich.cells import cell_len
 from monitor.outputs.catalogue import ALERTS, SEVERITIES
 from monitor.spelling import HOUR, printable
 from monitor.stats.summary import Report, Summary
-from monitor.stats.wording import amount, mix, percent, when
+from monitor.stats.wording import amount, mix, named, percent, when
 
 if TYPE_CHECKING:
     from monitor.stats.snapshot import Snapshot
@@ -43,7 +43,7 @@ def _summary(summary: Summary, per: float) -> Iterator[list[str]]:
         yield paragraph("No row has a true label, so nothing can be estimated.")
         return
     else:
-        commonest = classes[rates.prevalence.argmax()]
+        commonest = named(classes[rates.prevalence.argmax()])
         balanced = _with_limits(summary, "balanced_accuracy", ())
         yield table(
             [
@@ -71,8 +71,9 @@ def _summary(summary: Summary, per: float) -> Iterator[list[str]]:
     if (queue := summary.queue(per)) and summary.positive is not None:
         precision = rates.precision[summary.positive]
         yield paragraph(
-            f"Review queue for {classes[summary.positive]} per {amount(per)}: {amount(queue['queue'])} flagged, "
-            f"of which {amount(queue['caught'])} caught and {amount(queue['false_alarms'])} false alarms"
+            f"Review queue for {named(classes[summary.positive])} per {amount(per)}: "
+            f"{amount(queue['queue'])} flagged, of which {amount(queue['caught'])} caught and "
+            f"{amount(queue['false_alarms'])} false alarms"
             f"{'' if np.isnan(precision) else f' (precision {precision:.3g})'}; {amount(queue['missed'])} missed."
         )
 
@@ -95,7 +96,7 @@ def _remarks(summary: Summary) -> Iterator[str]:
     if rates.accuracy <= rates.majority_baseline + 1e-12:
         yield (
             f"The model does not beat the majority baseline: always guessing "
-            f"{summary.classes[rates.prevalence.argmax()]} is at least as accurate. "
+            f"{named(summary.classes[rates.prevalence.argmax()])} is at least as accurate. "
             "Judge it by recall and precision instead."
         )
 

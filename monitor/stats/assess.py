@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from monitor.stats.arrays import Floats, take
+from monitor.stats.arrays import Floats, ratio, take
 from monitor.stats.audits import plan_audit
 from monitor.stats.counts import Counts
 from monitor.stats.drift import find_drift
@@ -41,24 +41,32 @@ def assess(
         bias=labels.bias,
         reference=reference,
         claim=claim,
-        windows=tuple(_window(name, lengths[name], counts, labels, policy, reference, claim, now) for name in lengths),
+        windows=tuple(_window(name, lengths[name], counts, labels, policy, claim, now) for name in lengths),
         drift=find_drift(live, reference, claim, policy, frontier),
     )
 
 
 def _claim(policy: Policy, reference: Reference) -> Claim:
     """The evaluation, with the reference standing in for whatever it lacks."""
+    usual, recall = _completed(reference.prevalence, reference.recall)
     evaluation = policy.evaluation
     if evaluation is None:
-        return Claim(accuracy_at(reference.prevalence, reference.recall), reference.prevalence, reference.recall)
+        return Claim(accuracy_at(usual, recall), usual, recall, usual)
+    recall = np.where(np.isnan(evaluation.recall), recall[0], evaluation.recall)
+    mix, recall = (np.broadcast_to(values, usual.shape) for values in (evaluation.prevalence, recall))
+    return Claim(np.full(len(usual), evaluation.accuracy), mix, recall, usual)
 
-    def everywhere(values: Floats) -> Floats:
-        return np.broadcast_to(values, reference.recall.shape)
 
-    recall = np.where(np.isnan(evaluation.recall), reference.recall[0], evaluation.recall)
-    return Claim(
-        np.full(len(reference.recall), evaluation.accuracy), everywhere(evaluation.prevalence), everywhere(recall)
-    )
+def _completed(prevalence: Floats, recall: Floats) -> tuple[Floats, Floats]:
+    """Classes too rare to have been learned must not hold up the rest: they count as average."""
+    unlearned = np.isnan(prevalence)
+    left = (1 - np.nansum(prevalence, 1, keepdims=True)).clip(min=0)
+    ready = (left < 0.1) & ((~unlearned).sum(1, keepdims=True) >= 2)
+    prevalence = np.where(unlearned & ready, ratio(left, unlearned.sum(1, keepdims=True)), prevalence)
+    weights = np.nan_to_num(prevalence) * ~np.isnan(recall)
+    known, hits = (np.nansum(a, 1, keepdims=True) for a in (weights, weights * recall))
+    ready = (known > 0.9) & ((weights > 0).sum(1, keepdims=True) >= 2)
+    return prevalence, np.where(np.isnan(recall) & ready, ratio(hits, known), recall)
 
 
 def _window(
@@ -67,7 +75,6 @@ def _window(
     counts: Counts,
     labels: Labels,
     policy: Policy,
-    reference: Reference,
     claim: Claim,
     now: float,
 ) -> Window:
@@ -82,12 +89,12 @@ def _window(
         policy.label_mode,
         # A short window may be too small to show a bias that a longer time has shown.
         distrusted=bias is not None and bias.span >= length,
-        unusable=bias is not None and bias.cause != "uneven",
+        unusable=bias is not None and bias.cause in ("late", "one_sided"),
     )
     shown = ((outcomes.rows + mature.rows).sum((1, 2)) > 0) & (name in policy.segment_windows)
     shown[0] = name in policy.windows
     live = estimates.rates
-    expected, gap = accuracy_at(live.prevalence, claim.recall), claim.gap(reference.prevalence, live)
+    expected, gap = accuracy_at(live.prevalence, claim.recall), claim.gap(live)
     selective = policy.label_mode == "sampled" or (bias is not None and bias.cause == "uneven")
     audit = plan_audit(mature.rows[0], policy.positive) if selective else None
     return Window(name, np.flatnonzero(shown), outcomes, mature, estimates, expected, gap, audit)

@@ -61,16 +61,21 @@ def _has_estimates(figures: Figures) -> Bools:
 def _mix_mismatch(figures: Figures) -> Bools:
     tolerance, claim = figures.policy.accuracy_tolerance, figures.claim
     by_mix = _on_longest(figures, lambda window: abs(window.gap[:, 0]) > tolerance)
-    at_usual = accuracy_at(figures.reference.prevalence, claim.recall)
+    at_usual = accuracy_at(claim.usual, claim.recall)
     return by_mix & ~(abs(at_usual - claim.accuracy) <= tolerance)
 
 
-def undecided(figures: Figures) -> Callable[[Alert], bool]:
-    """Missing data resolves nothing: an alert that cannot be judged stays as it is."""
+def undecided(figures: Figures, judged_until: float) -> Callable[[Alert], bool]:
+    """Missing data resolves nothing: an alert that cannot be judged stays as it is.
+
+    Nor can one be judged while buckets that were once mature wait for labels again.
+    """
     blind = {figures.segments[s] for s in np.flatnonzero(~_has_estimates(figures))}
-    withheld = figures.bias is not None or figures.maturity.delay is None
+    maturity = figures.maturity
+    withheld = figures.bias is not None or maturity.delay is None or maturity.frontier <= judged_until
     return lambda alert: (
-        (alert.name in DRIFT_ALERTS and withheld) or (alert.name in WINDOW_ALERTS and alert.segment in blind)
+        (alert.name in DRIFT_ALERTS and withheld)
+        or (alert.name in DRIFT_ALERTS + WINDOW_ALERTS and alert.segment in blind)
     )
 
 

@@ -32,6 +32,9 @@ class Memory:
     #: Where the reference starts, and the settings under which that was fixed.
     starts: Starts = field(default_factory=dict)
     plan: str = ""
+    #: The start of the latest bucket that the drift rule has seen, and the label settings at the time.
+    judged_until: float = 0
+    label_settings: str = ""
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -65,11 +68,12 @@ def judge(model: str, observed: Observed, policy: Policy, memory: Memory, now: f
     overall = counts.between(-np.inf, now).only(0)
     plan = repr((policy.reference.learn, policy.reference.start, policy.reference.end, policy.since))
     frozen = memory.starts if memory.plan == plan else {}
-    # While a source of labels is down, its rows get no older: their labels could not have come.
-    labels = sources.get("labels")
-    outage = now - (labels.last_success or 0) if labels and labels.failures else 0
-    waited = policy if policy.maturity is None else replace(policy, maturity=min(policy.maturity + outage, now))
-    figures = assess(counts, waited, now, observed.delays, frozen)
+    figures = assess(counts, _after_outage(policy, memory, now), now, observed.delays, frozen)
+    label_settings = repr((policy.label_mode, policy.maturity))
+    # New settings are the user's word on what is right, so no alert is kept from under the old ones.
+    same = (memory.plan, memory.label_settings) == (plan, label_settings)
+    judged_until = min(memory.judged_until, now) if same else 0
+    keep = undecided(figures, judged_until) if same else lambda _: False
 
     watching = memory.time is not None and now - memory.time < 2 * HOUR
     labelled = float(overall.rows[overall.is_labelled].sum())
@@ -84,13 +88,29 @@ def judge(model: str, observed: Observed, policy: Policy, memory: Memory, now: f
         # A first load that was cut short may lack the oldest rows.
         starts=frozen if any(health.failures for health in sources.values()) else figures.reference.starts,
         plan=plan,
+        judged_until=max(judged_until, float(figures.drift.times.max(initial=0))),
+        label_settings=label_settings,
     )
-    findings = [*model_findings(figures, counts), *_pipeline_findings(observed, overall, figures, memory, now)]
-    alerts = update_alerts(memory.alerts, findings, undecided(figures), now)
+    findings = [
+        *model_findings(figures, counts),
+        *_pipeline_findings(observed, overall, figures, policy.maturity, memory, now),
+    ]
+    alerts = update_alerts(memory.alerts, findings, keep, now)
     snapshot = Snapshot(
         model, now, figures, verdicts(figures, alerts), alerts, sources, observed.intake, observed.newest_outcome
     )
     return snapshot, replace(memory, alerts=alerts)
+
+
+def _after_outage(policy: Policy, memory: Memory, now: float) -> Policy:
+    """While labels cannot come, rows get no older."""
+    if policy.maturity is None:
+        return policy
+    source = memory.sources.get("labels", SourceHealth())
+    stopped = (source.last_success or 0) if source.failures else now
+    if memory.labels.last and any(alert.name == "labels_stale" and alert.end is None for alert in memory.alerts):
+        stopped = min(stopped, memory.labels.last)
+    return replace(policy, maturity=min(policy.maturity + now - stopped, now))
 
 
 def failed(model: str, error: str, sources: Sequence[str], memory: Memory, now: float) -> tuple[Snapshot, Memory]:
@@ -108,13 +128,14 @@ def _sources_down(sources: Mapping[str, SourceHealth]) -> Iterator[Finding]:
 
 
 def _pipeline_findings(
-    observed: Observed, overall: Counts, figures: Figures, memory: Memory, now: float
+    observed: Observed, overall: Counts, figures: Figures, declared: float | None, memory: Memory, now: float
 ) -> Iterator[Finding]:
     policy = figures.policy
     yield from _sources_down(memory.sources)
     if silence := outcomes_silence(overall, memory.outcomes, policy.stale_after, now):
         yield Finding("outcomes_stale", sentences.stale("outcome", silence, "alerts.stale_after", now))
-    watched, delay = now - (memory.first_time or now), figures.maturity.known_delay
+    watched = now - (memory.first_time or now)
+    delay = figures.maturity.known_delay if declared is None else declared
     if silence := labels_silence(overall, memory.labels, delay, watched, policy.labels_stale_after, now):
         yield Finding("labels_stale", sentences.stale("label", silence, "labels.maturity or labels.stale_after", now))
     by_class = np.bincount(overall.actual[overall.is_labelled], overall.rows[overall.is_labelled], len(overall.classes))

@@ -1,7 +1,7 @@
 """The labels that can be believed: mature ones, from times when they were given evenly."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -15,14 +15,16 @@ from monitor.stats.policy import Policy
 from monitor.stats.wording import percent
 
 _LOOK_BACK = 30 * DAY
+#: When this many positives were to be expected and none came, the feed is more likely at fault than chance.
+_OVERDUE = 7
 
 
 @dataclass(frozen=True)
 class Bias:
     """Why estimates are withheld."""
 
-    cause: Literal["late", "one_sided", "uneven"]
-    #: The class that is never labelled.
+    cause: Literal["late", "one_sided", "uneven", "unaudited"]
+    #: The class that is never labelled, or whose predictions never are.
     label: int = 0
     #: The share of each predicted class that has a label, and over how long a time.
     coverage: Floats | None = None
@@ -36,6 +38,11 @@ class Bias:
             return (
                 "Labels are still arriving, and the history is too short to learn how long they take, so the "
                 f"estimates are withheld. Set {maturity} to the time within which nearly all labels arrive."
+            )
+        if self.cause == "unaudited":
+            return (
+                f"No row predicted {classes[self.label]} has a label, so only the other classes' precision can be "
+                "known. Audit a random sample of those rows."
             )
         if self.coverage is None:
             return (
@@ -68,17 +75,22 @@ def as_declared(mature: Counts, policy: Policy) -> Counts:
 
 
 def weigh_labels(counts: Counts, delays: Delays, policy: Policy, now: float) -> Labels:
-    maturity = find_maturity(counts.only(0), delays, policy.maturity, now)
+    whole = counts.only(0)
+    maturity = find_maturity(whole, delays, policy.maturity, now)
+    if policy.label_mode == "positives_only":
+        maturity = replace(maturity, frontier=_reported_until(whole, maturity.frontier))
     mature = as_declared(counts.between(-np.inf, maturity.frontier), policy)
     nothing = take(mature, slice(0))
     overall = mature.only(0)
-    missing = never_labelled((counts.only(0) if maturity.delay is None else overall).tally())
+    missing = never_labelled((whole if maturity.delay is None else overall).tally())
     if missing is not None and policy.label_mode == "complete":
         return Labels(maturity, mature, nothing, Bias("one_sided", missing))
     if maturity.delay is None:
         return Labels(maturity, mature, nothing, Bias("late") if counts.is_labelled.any() else None)
-    if policy.label_mode == "sampled" or overall.is_labelled.all():
+    if overall.is_labelled.all():
         return Labels(maturity, mature, mature, None)
+    if policy.label_mode == "sampled":
+        return Labels(maturity, mature, *_audited(mature, overall))
     if bias := _recent_bias(overall, maturity.frontier):
         return Labels(maturity, mature, nothing, bias)
     spoilt = np.zeros(len(mature.bucket), bool)
@@ -88,6 +100,27 @@ def weigh_labels(counts: Counts, delays: Delays, policy: Policy, now: float) -> 
         uneven = Coverage.grouped(mature, group, len(spells) * len(mature.segments)).uneven
         spoilt |= uneven[group] | uneven[group - mature.segment]
     return Labels(maturity, mature, take(mature, ~spoilt), None)
+
+
+def _audited(mature: Counts, overall: Counts) -> tuple[Counts, Bias | None]:
+    """Sampled labels describe the flagged rows, not the population, until the rest are audited too."""
+    coverage = Coverage.of(overall.tally())
+    rows, labelled = coverage.rows[0], coverage.labelled[0]
+    audits = overall.bucket[overall.is_labelled & (overall.predicted == rows.argmax())]
+    unaudited = (labelled == 0) & (rows >= 100) & labelled.any() & (overall.bucket[-1] - overall.bucket[0] >= DAY)
+    trusted = mature.between(audits[0] if len(audits) and not unaudited.any() else np.inf, np.inf)
+    return trusted, Bias("unaudited", int(unaudited.argmax())) if unaudited.any() else None
+
+
+def _reported_until(overall: Counts, frontier: float) -> float:
+    """Where only positives are reported, a feed that has stopped must not read as a prevalence of 0."""
+    reported = overall.bucket[overall.is_labelled]
+    if not len(reported):
+        return min(frontier, float(overall.bucket[0])) if len(overall.bucket) else frontier
+    end = float(reported[-1] + overall.width)
+    before = overall.between(end - _LOOK_BACK, end)
+    expected = overall.between(end, frontier).rows.sum() * before.rows[before.is_labelled].sum() / before.rows.sum()
+    return end if expected >= _OVERDUE else frontier
 
 
 def _recent_bias(overall: Counts, frontier: float) -> Bias | None:

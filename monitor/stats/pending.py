@@ -78,11 +78,12 @@ def _is_hole(missing: Floats, rows: Floats) -> bool:
 
 
 def _dispersion(missing: Floats, rows: Floats, day: Ints) -> Floats:
-    """How much more than by chance the older half's coverage differs from one day to the next."""
-    days = np.flatnonzero(np.diff(day, prepend=0))
-    x, n = (np.add.reduceat(a, days)[len(days) // 2 :] for a in (missing, rows))
-    if len(x) < 6:
-        return np.ones(rows.shape[1])
-    share, pairs = ratio(x.sum(0), n.sum(0), 0), n[1:] + n[:-1]
-    step = ratio((x[1:] * n[:-1] - x[:-1] * n[1:]) ** 2, n[1:] * n[:-1] * pairs, 0).sum(0)
-    return ratio(step, share * (1 - share) * (n[1:] * n[:-1] > 0).sum(0), 1).clip(min=1)
+    """How much more than by chance the older half differs from one day, or one bucket, to the next."""
+    most = np.ones(rows.shape[1])
+    for groups in (np.flatnonzero(np.diff(day, prepend=0)), np.arange(len(day))):
+        if len(groups) >= 12:
+            x, n = (np.add.reduceat(a, groups)[len(groups) // 2 :] for a in (missing, rows))
+            share, both = ratio(x.sum(0), n.sum(0), 0), n[1:] * n[:-1]
+            step = ratio((x[1:] * n[:-1] - x[:-1] * n[1:]) ** 2, both * (n[1:] + n[:-1]), 0).sum(0)
+            most = np.maximum(most, ratio(step, share * (1 - share) * (both > 0).sum(0), 1))
+    return most

@@ -65,14 +65,14 @@ class Claim:
     accuracy: Floats
     prevalence: Floats
     recall: Floats
+    #: Production's usual class mix; NaN until it is learned.
+    usual: Floats
 
-    def gap(self, usual_prevalence: Floats, live: Rates) -> Floats:
+    def gap(self, live: Rates) -> Floats:
         """Live minus reported accuracy, split by CAUSES on the last axis."""
-        usual_prevalence = np.where(
-            np.isnan(usual_prevalence).any(-1, keepdims=True), live.prevalence, usual_prevalence
-        )
+        usual = np.where(np.isnan(self.usual).any(-1, keepdims=True), live.prevalence, self.usual)
         at_evaluation, at_usual, at_live = (
-            accuracy_at(mix, self.recall) for mix in (self.prevalence, usual_prevalence, live.prevalence)
+            accuracy_at(mix, self.recall) for mix in (self.prevalence, usual, live.prevalence)
         )
         mix, prior = at_usual - at_evaluation, at_live - at_usual
         terms = np.stack([mix, prior, live.accuracy - self.accuracy - mix - prior], -1)

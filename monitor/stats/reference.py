@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from monitor.spelling import DAY
-from monitor.stats.arrays import Bools, Floats, concatenate, ratio, running_sum, take
+from monitor.stats.arrays import Bools, Floats, concatenate, running_sum, take
 from monitor.stats.counts import Counts
 from monitor.stats.policy import Policy
 from monitor.stats.streams import Series, series
@@ -35,6 +35,8 @@ class Reference:
     #: The rows from which the whole model's shares, and its recalls, were learned. Empty until they are.
     share_rows: Counts
     recall_rows: Counts
+    #: The configured period has passed, and holds no labelled row.
+    period_is_empty: bool
 
 
 def find_reference(counts: Counts, live: Series, policy: Policy, frontier: float, frozen: Starts) -> Reference:
@@ -76,7 +78,10 @@ def find_reference(counts: Counts, live: Series, policy: Policy, frontier: float
         | dict(frozen.get(name, {}))
         for name, (start, _) in spans.items()
     }
-    return Reference(_as_mix(prevalence), recall, shares, misses, learning, starts, share_rows, recall_rows)
+    empty = (
+        plan.end is not None and len(live.times) > 0 and plan.end <= spans["share"][0][0, 0] and plan.end <= frontier
+    )
+    return Reference(_as_mix(prevalence), recall, shares, misses, learning, starts, share_rows, recall_rows, empty)
 
 
 def _measure_both(live: Series, share_span: _Span, recall_span: _Span) -> tuple[Usual, Usual]:
@@ -174,6 +179,7 @@ def _prefer(first: Usual, rest: Usual) -> Usual:
 
 
 def _as_mix(shares: Floats) -> Floats:
-    """Classes finish learning at different times, so their shares may be a little off a sum of 1."""
-    total = shares.sum(1, keepdims=True)
-    return np.where(np.isnan(total) | (abs(total - 1) < 1e-12), shares, ratio(shares, total))
+    """Classes finish learning at different times, so the commonest one takes what the others leave."""
+    commonest = np.arange(shares.shape[1]) == np.nan_to_num(shares).argmax(1)[:, None]
+    rest = 1 - np.where(commonest, 0, shares).sum(1, keepdims=True)
+    return np.where(commonest & (abs(rest - shares) > 1e-12), rest, shares)

@@ -14,7 +14,7 @@ from monitor.stats.pipeline import Silence, SourceHealth
 from monitor.stats.rates import accuracy_at
 from monitor.stats.snapshot import Figures
 from monitor.stats.streams import Stream
-from monitor.stats.wording import PER, amount, mix, percent, when
+from monitor.stats.wording import PER, amount, mix, named, percent, when
 
 
 class Change:
@@ -45,7 +45,7 @@ class Change:
 
     def recall_dropped(self, label: int) -> str:
         figures = self._figures
-        name = figures.classes[label] + (" (the specificity)" if figures.positive == 1 - label else "")
+        name = named(figures.classes[label]) + (" (the specificity)" if figures.positive == 1 - label else "")
         usual, live = self._usual_recall[label], self._live.recall[0, label]
         evaluated = figures.policy.evaluation.recall[label] if figures.policy.evaluation else np.nan
         sources = {"reference": usual, "evaluation": evaluated}
@@ -87,7 +87,8 @@ class Change:
     def _prevalence(self, opening: str | None = None) -> str:
         classes, live, usual = self._figures.classes, self._live.prevalence[0], self._usual_mix
         parts = [
-            f"{classes[c]} is {percent(live[c])}" + ("" if np.isnan(usual[c]) else f" (usually {percent(usual[c])})")
+            f"{named(classes[c])} is {percent(live[c])}"
+            + ("" if np.isnan(usual[c]) else f" (usually {percent(usual[c])})")
             for c in self._most_moved
         ]
         return f"{opening or f'Since {when(self._onset)}'} the prevalence of {', of '.join(parts)}."
@@ -149,8 +150,13 @@ def below_baseline(figures: Figures, segment: int) -> str:
     return (
         f"Accuracy over {window.name} is {percent(live.accuracy[segment])} at "
         f"{mix(figures.classes, live.prevalence[segment], figures.positive)}, and always guessing "
-        f"{figures.classes[live.prevalence[segment].argmax()]} scores {percent(live.majority_baseline[segment])}. "
-        "That is usual for a rare class: judge the model by recall and precision."
+        f"{named(figures.classes[live.prevalence[segment].argmax()])} scores "
+        f"{percent(live.majority_baseline[segment])}. "
+        + (
+            "That is usual for a rare class: judge the model by recall and precision."
+            if live.balanced_accuracy[segment] > 1 / len(figures.classes) and live.majority_baseline[segment] > 0.75
+            else "The recalls show which classes it gets wrong."
+        )
     )
 
 

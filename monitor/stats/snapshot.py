@@ -98,7 +98,7 @@ class Snapshot:
 
     @property
     def notice(self) -> str | None:
-        """Why there is nothing, or nothing recent, to show."""
+        """Why the figures are missing, or not what the config asked for."""
         figures = self.figures
         if figures is None:
             return self.error
@@ -106,6 +106,11 @@ class Snapshot:
             return (
                 "A class has become scarce, and with so many rows unlabelled its labels may only be late. "
                 "Set labels.maturity to how long labels take."
+            )
+        if figures.reference.period_is_empty:
+            return (
+                "No labelled row lies between reference.from and reference.to, so the first data after that period "
+                "stands in for it. Correct the dates."
             )
         if any(window.outcomes.rows.any() or window.mature.rows.any() for window in figures.windows):
             return None

@@ -25,8 +25,13 @@ def when(seconds: float) -> str:
     return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%d %H:%M UTC")
 
 
+def named(label: str) -> str:
+    """A class in a sentence, where a bare 1 would read as a figure."""
+    return f"class {label}" if label[:1].isdigit() else label
+
+
 def mix(classes: Sequence[str], shares: Iterable[float], positive: int | None) -> str:
     """The positive class's share, or else the largest shares."""
-    named = list(zip(classes, shares, strict=True))
-    shown = [named[positive]] if positive is not None and len(named) == 2 else sorted(named, key=lambda n: -n[1])
-    return ", ".join(f"{percent(share)} {name}" for name, share in shown[:6]) + (", …" if len(shown) > 6 else "")
+    pairs = list(zip(classes, shares, strict=True))
+    shown = [pairs[positive]] if positive is not None and len(pairs) == 2 else sorted(pairs, key=lambda n: -n[1])
+    return ", ".join(f"{percent(share)} {named(name)}" for name, share in shown[:6]) + (", …" if len(shown) > 6 else "")

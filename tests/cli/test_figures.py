@@ -48,7 +48,7 @@ def test_report_restates_a_balanced_holdout(report):
     text = report(HOLDOUT, as_json=False)
     assert "really the balanced accuracy" in text
     assert "does not beat" not in text
-    assert "Class mix 50% 0, 50% 1 Accuracy 94% Majority baseline 50%" in text
+    assert "Class mix 50% class 0, 50% class 1 Accuracy 94% Majority baseline 50%" in text
 
 
 def test_a_model_that_never_flags_does_not_beat_the_baseline(report):

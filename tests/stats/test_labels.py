@@ -8,7 +8,7 @@ import pytest
 from benchmarks.calibration.worlds import START, Incident, World, simulate
 from monitor.spelling import DAY
 from monitor.stats.judge import Memory, Observed, judge
-from monitor.stats.maturity import NO_DELAYS
+from monitor.stats.maturity import NO_DELAYS, Delays
 
 PAGING = {"prior_drift", "accuracy_diverged", "recall_dropped"}
 CALM = {"noise": 0, "cycle": 0}
@@ -160,3 +160,54 @@ def test_one_segment_that_turns_to_selective_labels_is_withheld_alone():
     snapshot, rates, firing = look(counts, replace(run.policy, maturity=0), 30)
     assert (snapshot.verdicts["all"], snapshot.verdicts["line=8"], firing & PAGING) == ("steady", "unknown", set())
     assert np.isnan(rates.accuracy).tolist() == [False] * 8 + [True]
+
+
+def test_sampled_labels_teach_no_reference_until_unflagged_rows_are_audited():
+    chance = np.ones((40 * 24, 2, 2))
+    chance[: 20 * 24, :, 0], chance[20 * 24 :, :, 0] = 0, 0.02
+    counts, policy = relabelled(chance)
+    policy = replace(policy, label_mode="sampled", maturity=0)
+    snapshot, rates, firing = look(counts, policy, 19)
+    assert np.isnan(snapshot.figures.reference.prevalence).all()
+    assert (firing, rates.precision[0, 1]) == ({"labels_biased"}, pytest.approx(0.0647, rel=0.1))
+    assert "Auditing about" in snapshot.firing[0].description
+    assert look(counts, policy, 40)[0].figures.reference.prevalence[0, 1] == pytest.approx(0.003, rel=0.1)
+
+
+def test_audits_drawn_from_one_hour_a_day_are_not_late_labels():
+    chance = np.ones((40 * 24, 2, 2))
+    chance[np.arange(40 * 24) % 24 != 9, :, 0] = 0
+    counts, policy = relabelled(chance)
+    snapshot, rates, _ = look(counts, replace(policy, label_mode="sampled"), 40)
+    assert (snapshot.figures.maturity.delay, rates.accuracy[0]) == (0, pytest.approx(0.96, abs=0.002))
+
+
+def stepped(states, policy):
+    """The snapshots of a daemon that sees each (day, counts, delays) in turn."""
+    memory = Memory()
+    for day, counts, delays in states:
+        snapshot, memory = judge("m", Observed(counts, delays), policy, memory, START + round(day * DAY))
+        yield snapshot
+
+
+def test_a_feed_of_positives_that_stops_is_stale_not_a_fall_to_zero():
+    chance = np.zeros((40 * 24, 2, 2))
+    chance[: 25 * 24, 1] = 1
+    counts, policy = relabelled(chance)
+    policy = replace(policy, label_mode="positives_only", maturity=1.0 * DAY)
+    days = [*np.arange(25, 27, 1 / 24), 28, 31, 35, 40]
+    snapshots = list(stepped([(day, counts, NO_DELAYS) for day in days], policy))
+    assert not {alert.name for snapshot in snapshots for alert in snapshot.firing} & PAGING
+    assert ("labels_stale", "all", None) in {alert.key for alert in snapshots[-1].firing}
+    assert snapshots[-1].verdicts["all"] == "unknown"
+    assert np.isnan(look(relabelled(0)[0], policy, 40)[1].prevalence).all()
+
+
+def test_an_alert_holds_when_labels_turn_out_slower_and_the_frontier_moves_back():
+    world = World(**CALM, coverage=(0.95, 0.95))
+    run = simulate(0, world, reference_days=14, watch_days=46, incident=Incident(recall=0.5), during=(57 * 24, np.inf))
+    counts, one = run.history().counts, np.ones(1, int)
+    slow = Delays(one * (START + 39 * DAY), one * 2, one > 0, one * 20.0 * DAY, one * 40.0)
+    before, after = stepped([(59.9, counts, NO_DELAYS), (60, counts, slow)], run.policy)
+    assert after.figures.maturity.frontier < START + 41 * DAY
+    assert before.verdicts["all"] == after.verdicts["all"] == "model_worse"
