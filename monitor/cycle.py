@@ -148,10 +148,12 @@ class Cycle:
         if self._ledger is None:
             self._ledger, self._adopted = Ledger(self._state.ledger(model.name), self._state.scratch), None
             stored = Memory.from_json(self._ledger.notes.get("memory", {}))
-            # A look at the past neither inherits the present's alerts nor disturbs them.
-            self._keeps_memory = self._clock.at is None or self._clock.at >= (stored.time or 0)
+            # A look at another time must not disturb the present's alerts, and the past does not inherit them.
+            at = self._clock.at
+            past = at is not None and at < (stored.time or 0)
+            self._keeps_memory = not past and (at is None or at <= self._clock.wall() + HOUR)
             if self._memory.time is None:
-                self._memory = stored if self._keeps_memory else Memory(starts=stored.starts, plan=stored.plan)
+                self._memory = Memory(starts=stored.starts, plan=stored.plan) if past else stored
         if self._adopted is not model:
             self._ledger.adopt(model)
             self._adopted = model

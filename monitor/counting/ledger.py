@@ -140,6 +140,9 @@ class Ledger:
         self._record_intake({ACCEPTED: accepted} | {r.reason: r.rows for r in rejections}, now)
         if labels:
             self.note(first_label=self.notes.get("first_label", now))
+        if rules.role == "labels" and purged and any(part.previous for part in batch.parts):
+            # A file that restates old labels names rows that have been purged, which look like orphans.
+            self.note(labels_restated=now)
         if predictions:
             self.note(counted=True, has_ids=bool(ids))
         self.db.execute("; ".join(f"DROP TABLE IF EXISTS temp.{table}" for table in _WORK_TABLES))
@@ -160,6 +163,7 @@ class Ledger:
         [(orphans,)] = self.db.execute(f"""
             SELECT count(*) FROM stored WHERE predicted IS NULL AND actual IS NOT NULL
                 AND {since} < {until} AND ({since} >= {checked["until"]} OR arrived > {checked["at"]})
+                AND arrived > {self.notes.get("labels_restated", -1)}
         """).fetchall()
         with self._transaction():
             self._record_intake({ORPHAN: orphans}, int(now))

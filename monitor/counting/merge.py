@@ -8,7 +8,7 @@ from duckdb import DuckDBPyConnection
 from monitor.batch import Part
 from monitor.counting.schema import widen
 from monitor.counting.vocabulary import ALL
-from monitor.spelling import DAY, HOUR
+from monitor.spelling import DAY, MINUTE
 
 MICROS = 1_000_000
 
@@ -82,8 +82,11 @@ class Merge:
                     AND ts // {self.bucket * MICROS} * {self.bucket} IN {list(self.recounted)}
             """)
             return
-        spans = self.db.execute("""
-            SELECT seq >> 40, min(ts), max(ts) FROM staged WHERE key IS NULL AND reason IS NULL GROUP BY 1 ORDER BY 1
+        # A file may gain ids when it is rewritten, and then replaces its rows that had none.
+        keyless = "true" if self._has("editions") else "key IS NULL"
+        spans = self.db.execute(f"""
+            SELECT seq >> 40, min(ts), max(ts) FROM staged
+            WHERE {keyless} AND reason IS NULL AND ts IS NOT NULL GROUP BY 1 ORDER BY 1
         """).fetchall()
         if spans:
             self._replace_earlier_editions([(self.parts[part], first, last) for part, first, last in spans])
@@ -103,7 +106,7 @@ class Merge:
                 editions[part.edition] = family, min(first, earliest), max(last, latest)
             else:
                 before = editions.get(part.previous)
-                rewrite = before is not None and not _follows(first, before[1], before[2], part.rotated)
+                rewrite = before is not None and not self._follows(part, first, *before[1:])
                 editions[part.edition] = before[0] if before and rewrite else part.edition, first, last
         touched = {part.edition: editions[part.edition] for part, _, _ in spans}
         self.db.execute(f"""
@@ -118,6 +121,21 @@ class Merge:
                     WHERE new.edition IN {rewrites} AND old.edition = stored.edition
                         AND stored.ts BETWEEN new.earliest AND new.latest)
             """)
+
+    def _follows(self, part: Part, first: int, old_first: int, old_last: int) -> bool:
+        """Whether new content that starts at `first` carries on from the old, as after a rotation."""
+        if not part.rotated:
+            # A log can be cut within one second. A round time is more likely a period that is being restated.
+            return old_first < old_last == first and first % (15 * MINUTE * MICROS) != 0
+        if first == old_last or first > max(old_first, old_last - 5 * MINUTE * MICROS):
+            return True
+        # The old file may be a backup. An export restates the overlap, where a log has a few stragglers.
+        own = [index for index, other in enumerate(self.parts) if other.edition == part.edition]
+        [(new, old)] = self.db.execute(f"""
+            SELECT (SELECT count(*) FROM staged WHERE seq >> 40 IN {own} AND ts <= {old_last}),
+                (SELECT count(*) FROM stored WHERE edition = {part.previous} AND ts >= {first})
+        """).fetchall()
+        return bool(first > old_first and new < old / 2)
 
     def _resolve_repeats(self) -> None:
         """Fold all deliveries of an id that is stored, or comes twice, into one row of the table `merged`."""
@@ -151,7 +169,8 @@ class Merge:
 
             INSERT INTO refused SELECT seq, 'id_conflict' FROM deliveries WHERE conflict;
 
-            -- An undated label beats all that came before it; among dated ones the latest date wins.
+            -- Among dated labels the latest date wins. An undated one beats all that came before it, unless it
+            -- comes with its prediction: an export that repeats old rows must not undo a dated correction.
             CREATE OR REPLACE TEMP TABLE merged AS
             SELECT key, {firsts}, arg_max(weight, seq) AS weight, NULL::BIGINT AS edition,
                 coalesce(min(arrived) FILTER (predicted IS NOT NULL), min(arrived)) AS arrived,
@@ -160,7 +179,8 @@ class Merge:
                 CASE WHEN count(actual) > 0 THEN any_value(waited) END AS waited
             FROM (
                 SELECT *, (undated, coalesce(labelled_at, 0), seq) AS recency FROM (
-                    SELECT *, count(actual) FILTER (labelled_at IS NULL) OVER (PARTITION BY key ORDER BY seq) AS undated
+                    SELECT *, count(actual) FILTER (labelled_at IS NULL AND predicted IS NULL)
+                        OVER (PARTITION BY key ORDER BY seq) AS undated
                     FROM deliveries WHERE conflict IS NOT true)
             ) GROUP BY key
         """)
@@ -195,11 +215,3 @@ def cells_query(tally: str, slots: Sequence[str]) -> str:
         FROM (SELECT *, unnest([{", ".join([str(ALL), *slots])}]) AS segment FROM {tally})
         WHERE segment IS NOT NULL GROUP BY ALL
     """
-
-
-def _follows(first: int, old_first: int, old_last: int, rotated: bool) -> bool:
-    """Whether new content that starts at `first` carries on from the old, as after a rotation."""
-    if rotated and (first > (old_first + old_last) / 2 or first == old_last):
-        return True
-    # A log can be cut within one second. A whole hour is more likely a period that is being restated.
-    return old_first < old_last == first and first % (HOUR * MICROS) != 0

@@ -18,14 +18,23 @@ from monitor.stats.pipeline import Intake
 
 
 def read_counts(ledger: Ledger, classes: Sequence[str], segments: Sequence[str], now: float | None = None) -> Counts:
-    """The counts as they stand at `now`, with the classes in the order given. The open bucket ends at `now`."""
+    """The counts as they stand at `now`, with the classes in the order given.
+
+    The open bucket ends at `now`, and a label that is dated later has not come yet.
+    """
     bucket = ledger.notes["bucket"]
     cells = "FROM counts"
     if now is not None:
         open_bucket = int(now) - int(now) % bucket
-        early = f"(FROM stored WHERE ts > {int(now * MICROS)} AND ts < {(open_bucket + bucket) * MICROS})"
-        correction = cells_query(f"({tally_query(early, bucket, ledger.slots, -1)})", ledger.slots)
-        cells = f"FROM counts UNION ALL {correction}"
+        micros = int(now * MICROS)
+        pending = f"stored WHERE labelled_at > {micros} AND ts <= {micros}"
+        corrections = [
+            (f"(FROM stored WHERE ts > {micros} AND ts < {(open_bucket + bucket) * MICROS})", -1),
+            (f"(FROM {pending})", -1),
+            (f"(SELECT * REPLACE (NULL::SMALLINT AS actual) FROM {pending})", 1),
+        ]
+        tallies = " UNION ALL ".join(tally_query(rows, bucket, ledger.slots, sign) for rows, sign in corrections)
+        cells = f"FROM counts UNION ALL {cells_query(f'({tallies})', ledger.slots)}"
     return as_counts(ledger, f"({cells})", classes, segments)[0]
 
 

@@ -57,14 +57,16 @@ def test_one_failing_model_stops_no_other(site):
     assert not list(site.folder.glob("*.duckdb"))
 
 
-def test_a_look_at_the_past_leaves_the_present_alerts_alone(site):
+def test_a_look_at_another_time_leaves_the_present_alerts_alone(site):
     site.configure(columns={"count": "n"})
     site.write("a.csv", COUNTED + line(20, 1) + line(1, 0, prevalence=0.006))
     assert site.pull().verdict() == "prior_moved"
     started = site.alert("prior_drift").start
     site.restart()
     assert Metrics(once(site, at=ago(days=2)).stdout).verdict() == "steady"
-    site.pull(60)
+    assert "outcomes_stale" in Metrics(once(site, at="2150-01-01").stdout).firing()
+    assert "outcomes_stale" not in site.pull(60).firing()
+    assert "outcomes_stale" not in {alert.name for alert in site.snapshot.alerts}
     assert site.alert("prior_drift").start == started
 
 

@@ -19,7 +19,8 @@ class PlainLedger:
 
     def predict(self, id, time, predicted, line, count, actual, labelled_at):
         if self.predictions.setdefault(id, (time, predicted, line, count))[:2] == (time, predicted):
-            self.label(id, actual, labelled_at)
+            if labelled_at or not self.labels.get(id, (None, ""))[1]:
+                self.label(id, actual, labelled_at)
         else:
             self.conflicts += 1
 
@@ -67,6 +68,32 @@ def test_shuffled_repeated_and_late_deliveries_match_a_plain_model(site, seed):
         assert metrics.cells(window="1d") == plain.cells(since=ago(24))
         assert metrics.cells(segment="line=x", window="7d") == plain.cells("x", since=ago(168))
         assert metrics("rows_rejected_total", reason="id_conflict") == plain.conflicts
+
+
+def test_an_export_that_repeats_a_row_does_not_undo_its_dated_correction(site):
+    site.configure(**TWO_SOURCES)
+    site.write("a.csv", HEADER + rows([1, 2], time=ago(5)))
+    site.write("labels/a.csv", f"id,actual,labelled_at\n2,defect,{ago(2)}\n")
+    site.pull()
+    site.write("a.csv", HEADER + rows([2, 3], time=ago(5)))
+    assert site.pull().cells() == {("good", "good"): 2, ("defect", "good"): 1}
+
+
+def test_a_label_dated_later_than_now_waits(site):
+    site.write("a.csv", HEADER[:-1] + f",labelled_at\n1,{ago(5)},good,defect,{ago(-5)}\n")
+    assert site.pull().cells() == {("(unlabelled)", "good"): 1}
+    assert site.pull(DAY).cells() == {("defect", "good"): 1}
+
+
+def test_restated_labels_of_purged_rows_are_no_orphans(site):
+    site.configure(retention="5d", **TWO_SOURCES)
+    site.write("a.csv", HEADER + rows(range(30), actual=""))
+    site.write("labels/a.csv", "id,actual\n" + "".join(f"{id},good\n" for id in range(30)))
+    site.pull()
+    site.pull(6 * DAY)
+    site.write("labels/a.csv", "id,actual\n" + "".join(f"{id},good\n" for id in reversed(range(30))))
+    site.pull(HOUR)
+    assert site.pull(3 * DAY).rejected() == {}
 
 
 def test_ids_that_restart_in_each_file_are_noticed(site, caplog):

@@ -87,7 +87,7 @@ def test_a_file_that_shows_its_date_order_settles_its_own_rows_and_no_other_file
 def test_a_label_date_in_a_local_spelling_decides_the_latest_label(site):
     text = f"1,{ago(1)},good,defect,02.06.2026\n1,{ago(1)},good,good,31.05.2026\n"
     site.write("a.csv", "id,timestamp,predicted,actual,labelled_at\n" + text)
-    assert site.pull().cells() == {("defect", "good"): 1}
+    assert site.pull(2 * DAY).cells() == {("defect", "good"): 1}
 
 
 def test_setting_the_timestamp_format_recovers_the_rejected_rows(site):

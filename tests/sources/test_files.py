@@ -57,6 +57,52 @@ def test_a_copy_a_restart_and_a_touch_count_nothing_twice(site):
     assert site.pull().rows() == 120
 
 
+@pytest.mark.parametrize("segments", [[], ["predicted"]])
+def test_a_cumulative_export_owns_the_rows_that_it_repeats(site, segments):
+    first = site.write("1.csv", HEADER + log(3, 2, ""))
+    site.pull()
+    site.write("2.csv", HEADER + log(3, 1, ""))
+    assert site.pull().rows() == 120
+    first.unlink()
+    site.configure(segments=segments)
+    assert site.pull().rows() == 120
+    site.write("2.csv", HEADER + log(3, 1))
+    assert site.pull().cells() == {("good", "good"): 120}
+
+
+@pytest.mark.parametrize("names", ["abc", "cba"])
+def test_a_run_of_one_row_is_no_sign_of_a_copy_unless_it_is_the_whole_of_both(site, names):
+    row = f"{ago(days=1)[:10]},good,good\n"
+    texts = {"a": row * 100, "b": row * 100, "c": row * 150 + log(2, 1)}
+    for name in names:
+        site.write(f"{name}.csv", HEADER + texts[name])
+    assert site.pull().rows() == 310
+
+
+def test_a_rewrite_that_adds_ids_replaces_the_rows_that_had_none(site):
+    site.write("a.csv", HEADER + log(3, 1))
+    site.pull()
+    site.write("a.csv", "id," + HEADER + "".join(f"{n},{row}" for n, row in enumerate(log(3, 1).splitlines(True))))
+    assert site.pull().rows() == 120
+
+
+def test_a_restated_day_is_replaced_in_any_time_zone(site):
+    site.configure(source={"path": "data", "timezone": "Asia/Kolkata"})
+    for days in ((4, 3), (3, 2)):
+        site.write("a.csv", HEADER + "".join(f"{ago(days=day)[:10]},good,good\n" * 10 for day in days))
+        metrics = site.pull()
+    assert metrics.rows() == 30
+
+
+@pytest.mark.parametrize(("new", "rows"), [(log(3, 1), 480), (f"{ago(4)},good,good\n" + log(2, 1), 481)])
+def test_after_a_rename_an_export_replaces_the_overlap_but_a_straggler_does_not(site, new, rows):
+    old = site.write("a.csv", HEADER + log(9, 2))
+    site.pull()
+    old.rename(old.with_name("a.old.csv"))
+    site.write("a.csv", HEADER + new)
+    assert site.pull().rows() == rows
+
+
 def test_files_that_only_begin_alike_both_count(site):
     site.write("a.csv", HEADER + log(3, 2) + log(2, 1))
     site.write("b.csv", HEADER + log(3, 2) + log(2, 1, "defect"))

@@ -135,6 +135,7 @@ class _TextContent:
             self._format, above, self.columns = Csv(dialect), header + 1, dialect.columns
         self._body = bom + sum(map(len, lines[:above])), above
         if rows := [index for index in filled if index >= above]:
+            self._first_row = lines[rows[0]].strip(b"\r\n")
             self.head = xxh3_128(b"".join(lines[: rows[0] + 1]).rstrip()).hexdigest()
 
     def continues(self, positions: Iterable[Position]) -> Position | None:
@@ -153,7 +154,7 @@ class _TextContent:
         digest = self._digest(offset).copy()
         self._stream.seek(max(offset - 1, 0))
         last = self._stream.read(min(offset, 1))
-        rest = b""
+        rest, monotonous = b"", after.monotonous or not after.length
         while True:
             data = rest + (block := self._stream.read(_CHUNK))
             at_end = len(block) < _CHUNK
@@ -169,7 +170,8 @@ class _TextContent:
                 digest.update(memoryview(data)[:end])
                 file = self._spool / uuid4().hex
                 file.write_bytes(text)
-                position = Position(self.head, offset + end, digest.hexdigest(), lines + text.count(b"\n"))
+                monotonous = monotonous and not text.replace(self._first_row + b"\n", b"").strip()
+                position = Position(self.head, offset + end, digest.hexdigest(), lines + text.count(b"\n"), monotonous)
                 yield Piece(self._name, self._format, file, lines, position, broken=broken, spooled=True)
                 offset, lines, last = position.length, position.lines, data[end - 1 : end]
             rest = data[end:]

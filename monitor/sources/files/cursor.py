@@ -17,6 +17,8 @@ class Position:
     length: int = 0
     digest: str = ""
     lines: int = 0
+    #: All its rows are one and the same, so another file may begin with them by chance.
+    monotonous: bool = False
 
 
 @dataclass(frozen=True)

@@ -175,22 +175,19 @@ class _Pull:
             return
         if any(step.cursor.position.head == content.head for step in self._pending):
             yield _Step(path, _FLUSH)
-        relatives = self._known.sharing(content.head)
         grown = own is not None and content.continues([own.position]) is not None
         if entry.stray and not grown:
             return
-        if own and grown:
+        original, start = self._already_read(path, content, own.position if own and grown else Position())
+        if original:
+            # Its first rows were counted as the original's, and a rewrite of either must replace them.
+            cursor = replace(original, reread=False)
+        elif own and grown:
             cursor = own
         else:
             rotated = bool(own and own.rotated and not own.position.head and not own.reread)
             cursor = Cursor(Position(), next(self._editions), own.edition if own else None, rotated)
-        cursor = replace(cursor, stamp=None, inode=entry.inode, followed=entry.stray)
-        start = content.continues(other.position for other in relatives.values()) or Position()
-        # An early copy of a file that has since grown holds nothing new either.
-        longer = [other for other, c in relatives.items() if other != path and c.position.length > start.length]
-        if longer and (end := self._end(content, start)) != start and any(self._holds(o, end) for o in longer):
-            start = end
-        cursor = replace(cursor, position=start)
+        cursor = replace(cursor, position=start, stamp=None, inode=entry.inode, followed=entry.stray)
         for piece in content.pieces(start):
             cursor = replace(cursor, position=piece.end)
             yield _Step(path, cursor, piece)
@@ -199,6 +196,23 @@ class _Pull:
         stamp = entry.stamp if content.finished and entry.lasting else None
         if cursor.position.length and (cursor := replace(cursor, stamp=stamp)) != own:
             yield _Step(path, cursor)
+
+    def _already_read(self, path: str, content: Content, own: Position) -> tuple[Cursor | None, Position]:
+        """How much of the content has been counted, and the cursor of the other file that it was counted from."""
+        others = {
+            other: cursor
+            for other, cursor in self._known.sharing(content.head).items()
+            if other != path and cursor.position.length > own.length
+        }
+        shared = content.continues(cursor.position for cursor in others.values() if not cursor.position.monotonous)
+        start = shared or own
+        if longer := {other: c for other, c in others.items() if c.position.length > start.length}:
+            end = self._end(content, start)
+            for other, cursor in longer.items():
+                # An early copy of a file that has since grown holds nothing new either.
+                if end == cursor.position or (end != start and not end.monotonous and self._holds(other, end)):
+                    return cursor, end
+        return next((cursor for cursor in others.values() if cursor.position == shared), None), start
 
     @staticmethod
     def _end(content: Content, start: Position) -> Position:
