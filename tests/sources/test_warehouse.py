@@ -165,6 +165,7 @@ def test_the_spark_under_test_has_two_executor_processes(spark):
     assert len({folder for (folder,) in executors.collect()}) == 2
 
 
+@pytest.mark.spark
 def test_a_spark_that_is_not_there_is_a_fault_that_shows_no_token(site):
     pytest.importorskip("pyspark")
     site.configure(source={"kind": "warehouse", "url": f"sc://{free_address()}/;token=s3cr3t", "table": "t"})

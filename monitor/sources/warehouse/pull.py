@@ -18,7 +18,7 @@ from monitor.sources.rows import ListRows, RowBatch, Rows, load_rows
 from monitor.sources.sql.pull import Sql, open_session
 from monitor.sources.sql.session import Session, check_columns
 from monitor.sources.warehouse.query import BINS, COUNTED, LABEL, ORPHAN, REPEAT, Group, counting_query, transpile
-from monitor.sources.warehouse.table import LAST, Table
+from monitor.sources.warehouse.table import Table
 from monitor.spelling import DAY, format_time, listed, quoted
 
 _BATCH_GROUPS = 100_000
@@ -168,8 +168,10 @@ class _Recount:
     def _fields(self, group: Group) -> tuple[Any, ...]:
         """The group as one row, in the order of _FIELDS."""
         classes, labelled_at = self._model.classes, None
-        if group.delay_bin is not None:
-            labelled_at = format_time(min(group.newest + int(2 ** (group.delay_bin / BINS)), LAST))
+        if group.delay_bin is not None and group.last_label is not None:
+            # A delay that is rounded up must not date a label in the future, where it would wait.
+            rounded = group.newest + int(2 ** (group.delay_bin / BINS))
+            labelled_at = format_time(min(rounded, group.last_label))
         actual = None if group.actual is None else classes[group.actual]
         return format_time(group.newest), classes[group.predicted], actual, labelled_at, int(group.n), group.weight
 

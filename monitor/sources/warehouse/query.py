@@ -21,6 +21,7 @@ class Group(NamedTuple):
     rows: int
     n: float
     newest: int
+    last_label: int | None
     predicted: int
     actual: int | None
     delay_bin: int | None
@@ -72,18 +73,21 @@ def counting_query(outcomes: Table, labels: Table | None, now: float) -> str:
         **{f"c_{name}": name for name in segments},
     }
     values = ", ".join(f"CASE WHEN fate = '{COUNTED}' THEN {sql} END AS {name}" for name, sql in cell.items())
-    # Rows later than now are kept apart, so that they alone wait.
+    # Rows and labels later than now are kept apart, so that they alone wait.
     return f"""
-        SELECT bucket, fate, COUNT(*) AS found, CAST(SUM(size) AS DOUBLE) AS n, MAX(moment) AS newest, {", ".join(cell)}
+        SELECT bucket, fate, COUNT(*) AS found, CAST(SUM(size) AS DOUBLE) AS n, MAX(moment) AS newest,
+            MAX(labelled) AS last_label, {", ".join(cell)}
         FROM (
-            SELECT *, CAST(FLOOR(moment / {bucket}) AS BIGINT) * {bucket} AS bucket, moment > {int(now)} AS early
+            SELECT *, CAST(FLOOR(moment / {bucket}) AS BIGINT) * {bucket} AS bucket, moment > {int(now)} AS early,
+                COALESCE(labelled > {int(now)}, FALSE) AS early_label
             FROM (
                 SELECT fate, CAST(FLOOR({moment}) AS BIGINT) AS moment,
+                    CASE WHEN fate = '{COUNTED}' THEN CAST(FLOOR(EPOCH(label_at)) AS BIGINT) END AS labelled,
                     CASE WHEN fate = '{COUNTED}' THEN n ELSE 0 END AS size, {values}
                 FROM ({resolved}) AS resolved
             ) AS cells
         ) AS bucketed
-        GROUP BY bucket, fate, early, {", ".join(cell)} ORDER BY bucket"""
+        GROUP BY bucket, fate, early, early_label, {", ".join(cell)} ORDER BY bucket"""
 
 
 def _resolve_ids(judged: str, orders: Sequence[str], weighted: bool) -> str:
