@@ -21,7 +21,7 @@ from monitor.stats.counts import Counts
 #: What else each column is commonly called. Its own name always wins.
 _ALIASES = {
     "predicted": "prediction predicted_label predicted_class pred y_pred y_hat model_label decision",
-    "timestamp": "time date datetime ts predicted_at created_at event_time scored_at inspected_at",
+    "timestamp": "time time_stamp date_time date datetime ts predicted_at created_at event_time scored_at inspected_at",
     "actual": "label true_label actual_label true_class truth ground_truth y_true target outcome",
     "score": "probability proba prob y_score y_prob",
     "labelled_at": "labeled_at label_time",
@@ -48,7 +48,7 @@ def starter_config(source: FilesSource, named: Mapping[str, str], positive: str 
         found = _count(source, header, {field: name for field, name in columns.items() if field != "id"})
     for rejections in _rejected(found, "bad_timestamp"):
         if rejections.rows > found.counts.only(0).rows.sum() / 100:
-            raise InputError(rejections.examples[0])
+            raise InputError(rejections.examples[0].replace("timestamp_format", "--timestamp-format"))
     return "".join(f"{line}\n" for line in _lines(found, positive, path))
 
 

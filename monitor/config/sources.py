@@ -89,7 +89,9 @@ class RemoteSource(_Source):
         try:
             parts = urlsplit(self.address)
             # An "@" after the host is the tail of a password with a "/" in it, which logs would then show.
-            cut = (":" in parts.netloc and "@" in parts.path + parts.fragment) or parts.netloc.count("@") > 1
+            # A feed's query may hold an address, but a database's with no login before it is a cut password.
+            query = "" if parts.scheme.startswith("http") or "@" in parts.netloc else parts.query
+            cut = (":" in parts.netloc and "@" in parts.path + query + parts.fragment) or parts.netloc.count("@") > 1
             valid = re.match(_SCHEME, self.address) and not cut
             valid = valid and self.address.isprintable() and ("," in parts.netloc or parts.port != 0)
         except ValueError:

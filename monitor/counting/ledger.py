@@ -126,6 +126,9 @@ class Ledger:
         except duckdb.Error as error:
             raise InputError(f"cannot be read ({explain(error)}); write it again or remove it") from None
         if orders.day_first:
+            if raw.version and orders.day_first != self.notes.get("day_first"):
+                # Dates that were refused as ambiguous can now be read, when they next come.
+                forget_seen(self.db)
             self.note(day_first=orders.day_first)
         self.columns_used = {name: column.sql.strip('"') for name, column in staged.fields.items()}
         flowing = self.notes.get("first_label", now) < now

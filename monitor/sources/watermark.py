@@ -31,6 +31,8 @@ class _State:
     #: A value that is no time becomes the floor once it has been held for the overlap.
     held: _Mark = None
     held_at: float = 0
+    #: The first such value becomes the floor at once, so one more whole read is due when it has been held.
+    whole_due: float | None = None
     #: When the last whole read began, and how many rows it found.
     scanned_at: float = 0
     scanned_rows: int = 0
@@ -72,6 +74,7 @@ class Watermark:
         if state.resume is None:
             state.began, state.rows = now, 0
             state.whole = state.floor is None or abs(now - state.scanned_at) >= rescan
+            state.whole |= state.whole_due is not None and now >= state.whole_due
             state.high = None if state.whole else state.high
 
     def passed(self, rows: int, values: Iterable[Any]) -> None:
@@ -84,12 +87,15 @@ class Watermark:
         state.resume = None
         if state.whole:
             state.scanned_at, state.scanned_rows = state.began, state.rows
+            if state.whole_due is not None and state.began >= state.whole_due:
+                state.whole_due = None
         if high is None:
             state.floor = None
         elif (earlier := self._step_back(high)) is not None:
             state.floor = _mark(earlier)
         elif state.floor is None or state.held is None or rank(high) < rank(_value(state.held)):
             state.floor, state.held, state.held_at = state.high, state.high, self.clock()
+            state.whole_due = state.held_at + self._config.overlap
         elif state.began >= state.held_at + self._config.overlap:
             state.floor, state.held, state.held_at = state.held, state.high, self.clock()
 

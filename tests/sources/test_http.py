@@ -275,3 +275,60 @@ def test_a_private_authority_is_trusted_only_when_named(site):
         assert "its certificate is not trusted" in site.faults[0]
         watch(site, api, ca_file="ca.pem")
         assert site.pull().rows() == 1
+
+
+def test_an_error_sent_as_a_success_is_not_the_last_page(site, api):
+    watch(site, api, records="r.rows", next="next", since_param="since", cursor="timestamp")
+    first = {"r": {"rows": records(1)}, "next": "?page=2"}
+    in_turn(api, first, {"r": {"rows": None}, "errors": ["timeout"]})
+    assert site.pull()("source_up") == 0
+    in_turn(api, first, {"r": {"rows": None}, "next": "?page=3"}, {"r": {"rows": records(2)}})
+    metrics = site.pull()
+    assert (metrics("source_up"), metrics.rows()) == (1, 2)
+
+
+def test_correcting_next_reads_the_feed_from_its_start(site, api):
+    def answer(request):
+        if "since" in request.path:
+            return {"data": []}
+        return {"data": records(2)} if "page" in request.path else {"data": records(1), "next": "?page=2"}
+
+    api.answer = answer
+    for name, rows in (("nxet", 1), ("next", 2)):
+        watch(site, api, records="data", next=name, since_param="since", cursor="timestamp")
+        assert site.pull().rows() == rows
+
+
+def test_a_serial_that_commits_late_during_the_first_read_is_found(site, api):
+    watch(site, api, since_param="since", cursor="id")
+    in_turn(api, records(1, 3))
+    site.pull()
+    api.answer = lambda request: records(3) if "since" in request.path else records(1, 2, 3)
+    assert [site.pull(after).rows() for after in (60, 600)] == [2, 3]
+
+
+@pytest.mark.parametrize(
+    "link", ['</x?p=2;q=1>; rel="next last"', '</1>; title="a, b"; rel=prev, </x?p=2;q=1>;rel=NEXT']
+)
+def test_any_valid_link_header_is_followed(site, api, link):
+    watch(site, api)
+    api.answer = lambda request: (
+        records(2) if request.path == "/x?p=2;q=1" else (200, {"Link": link}, lines(records(1)))
+    )
+    assert site.pull().rows() == 2
+
+
+def test_a_field_that_no_record_has_is_named(site, api):
+    site.configure(labels={"source": {"kind": "http", "url": api.url}})
+    in_turn(api, [{"id": 1, "verdict": "good"}])
+    assert site.pull()("source_up", source="labels") == 0
+    assert 'no "actual" among id, verdict' in site.faults[0]
+
+
+def test_a_date_that_was_ambiguous_is_read_once_the_order_is_known(site, api):
+    watch(site, api)
+    in_turn(api, records(1, timestamp="06/05/2026 10:00"))
+    assert site.pull().rows() == 0
+    in_turn(api, records(1, timestamp="06/05/2026 10:00") + records(2, timestamp="13/05/2026 10:00"))
+    site.pull()
+    assert site.pull().rows() == 2

@@ -1,5 +1,6 @@
 """One GET, with what httpx leaves to its caller: a deadline, a size cap, retries, and credentials for one origin."""
 
+import re
 import ssl
 import zlib
 from base64 import b64encode
@@ -88,7 +89,7 @@ class Client:
                 with closing(self._http.send(self._request(url), stream=True)) as response:
                     if not response.has_redirect_location:
                         self._check_status(response)
-                        link = response.links.get("next", {}).get("url")
+                        link = _next_link(response.headers.get("link", ""))
                         return Answer(url, response.status_code, self._body(response), link)
                     url = follow(url, response.headers["location"])
         except httpx.ConnectError as error:
@@ -179,3 +180,12 @@ def _credentials(config: HttpSource, url: httpx.URL) -> dict[str, str]:
             "Basic " + b64encode(f"{config.username or url.username}:{password}".encode()).decode()
         )
     return headers
+
+
+def _next_link(header: str) -> str | None:
+    """httpx cuts a link at its first semicolon, and does not know that a link may have several relations."""
+    for link, parameters in re.findall(r'<([^>]*)>((?:"[^"]*"|[^,"<])*)', header):
+        relations = re.search(r"""(?i);\s*rel\s*=\s*["']?([^"';]*)""", parameters)
+        if relations and "next" in relations[1].lower().split():
+            return str(link).strip()
+    return None

@@ -24,9 +24,11 @@ def read_page(answer: Answer, config: HttpSource) -> Page:
         return Page([], None if config.next else answer.next_link)
     document = _parse(answer.body)
     records = _search(config.records, document, "records") if config.records else document
-    # Go writes an empty list as null.
-    if records is None and isinstance(document, dict) and config.records in document:
-        records = []
+    if config.records and not records:
+        if isinstance(document, dict) and (document.get("errors") or document.get("error")):
+            raise Refused("answered with an error and no records; check the server")
+        # Go writes an empty list as null.
+        records = [] if records is None and _has_path(document, config.records) else records
     # JSON Lines with one line is one object.
     if isinstance(records, dict) and not config.records:
         records = [records]
@@ -38,6 +40,14 @@ def read_page(answer: Answer, config: HttpSource) -> Page:
     # Whatever is no object has no fields, and is rejected as a row.
     records = [record if isinstance(record, dict) else {} for record in records]
     return Page(records, None if following is False else text(following) or None)
+
+
+def _has_path(document: Any, path: str) -> bool:
+    for key in path.split("."):
+        if not isinstance(document, dict) or key not in document:
+            return False
+        document = document[key]
+    return True
 
 
 def _parse(body: bytes) -> Any:

@@ -1,5 +1,6 @@
 """Follow a feed's pages to their end. The cursor moves only there, since pages may come in any order."""
 
+import logging
 import math
 import time
 from collections.abc import Callable, Iterator
@@ -19,6 +20,8 @@ from monitor.sources.rows import ListRows, RowBatch
 from monitor.sources.watermark import Watermark, rank
 from monitor.spelling import DAY, format_time, listed, match_column, quoted
 
+log = logging.getLogger(__name__)
+
 _BATCH_ROWS, _BATCH_BYTES, _BATCH_SECONDS = 100_000, 16 << 20, 2
 TIMER = Timer(time.monotonic, time.sleep)
 
@@ -30,9 +33,8 @@ class Http:
 
     def pull(self, cursors: Cursors, count: Callable[[Batch], None]) -> None:
         config = self.config
-        mark = Watermark(
-            config, self.reading, cursors, (config.address, config.records, config.since_param, config.cursor)
-        )
+        identity = (config.address, config.records, config.next, config.next_param, config.since_param, config.cursor)
+        mark = Watermark(config, self.reading, cursors, identity)
         if mark.clock() < (then := mark.state.not_before):
             raise PriorwatchError(f"{config.place}: asked not to be called before {format_time(then)}; wait for that")
         with closing(Client(config, TIMER, mark.clock)) as client:
@@ -50,6 +52,7 @@ class _Pull:
         self._rows: list[list[Any]] = []
         self._bytes, self._flushed = 0, TIMER.monotonic()
         self._next: str | None = None
+        self._fields: set[str] = set()
 
     def run(self) -> None:
         mark = self._mark
@@ -63,6 +66,8 @@ class _Pull:
                 due = TIMER.monotonic() - self._flushed >= min(_BATCH_SECONDS, self._config.timeout / 4)
                 if due or len(self._rows) >= _BATCH_ROWS or self._bytes >= _BATCH_BYTES:
                     self._flush()
+            if self._fields and not mark.state.scanned_at:
+                self._check_fields()
         except Refused as fault:
             # A history too long for one pull is read over several.
             if isinstance(fault, OutOfTime | Busy):
@@ -113,18 +118,31 @@ class _Pull:
         if not page.records:
             return
         present = sorted(set().union(*page.records))
+        self._fields.update(present)
         keys = [match_column(name, present) for name in self._columns]
         # One record may lack a field. A page where all lack the id, or the time and the prediction, is something else.
         for names in ([self._reading.id], self._reading.required[:2]):
             if not any(match_column(name, present) for name in names):
-                raise Refused(
-                    f"its records have no {quoted(names[0])} among {self._config.scrub(listed(present, 30))}; "
-                    "give its name under columns, or set records to where the list is in the answer"
-                )
+                raise Refused(self._lacks(names[0]))
         self._rows += [[record.get(key) if key else None for key in keys] for record in page.records]
         if self._config.since_param and (key := match_column(self._cursor, present)):
             # The order of other text is the server's secret, so only a time or a number can be a cursor.
             self._mark.passed(len(page.records), (r[key] for r in page.records if rank(r.get(key))[0]))
+
+    def _check_fields(self) -> None:
+        """After the first whole read, a field that no record had is a wrong name rather than a gap."""
+        needed = [*self._reading.required[:2], *([self._cursor] if self._config.since_param else [])]
+        for name in [*needed, *self._reading.required[2:]]:
+            if not match_column(name, self._fields):
+                if name in needed:
+                    raise Refused(self._lacks(name))
+                log.warning("%s: %s", self._config.place, self._lacks(name))
+
+    def _lacks(self, name: str) -> str:
+        return (
+            f"its records have no {quoted(name)} among {self._config.scrub(listed(sorted(self._fields), 30))}; "
+            "give its name under columns or cursor, or set records to where the list is in the answer"
+        )
 
     def _flush(self) -> None:
         rows, self._rows, self._bytes = ListRows(self._rows), [], 0

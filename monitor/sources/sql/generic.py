@@ -34,11 +34,18 @@ def generic_session(config: TableSource) -> Iterator["Generic"]:
         raise DatabaseFault(config, getattr(error, "orig", None) or error) from None
 
 
+def _install_driver(module: str) -> str:
+    """A module's name is not always its package's, and a guess could install a stranger's code."""
+    packages = {"MySQLdb": "mysqlclient", "mysql": "mysql-connector-python", "psycopg2": "psycopg2-binary"}
+    packages |= {name: name for name in ("psycopg", "pg8000", "mariadb", "pyodbc", "pymssql", "oracledb")}
+    return f"install it with pip install {packages[module]}" if module in packages else "install the url's driver"
+
+
 def _engine(sa: Any, config: TableSource) -> "Engine":
     try:
         engine: Engine = sa.create_engine(_url(sa.make_url(config.address), config), poolclass=sa.NullPool)
     except ImportError as error:
-        remedy = install_extra("sql") if error.name == "pymysql" else f"install it with pip install {error.name}"
+        remedy = install_extra("sql") if error.name == "pymysql" else _install_driver(error.name or "")
         raise InputError(f"{config.place} needs the package {error.name}; {remedy}") from None
     except sa.exc.NoSuchModuleError:
         raise InputError(f"{config.place}: unknown to SQLAlchemy; check the url, or install its dialect") from None
