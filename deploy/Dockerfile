@@ -3,8 +3,10 @@ FROM python:3.11-slim AS build
 WORKDIR /src
 COPY pyproject.toml requirements.lock README.md ./
 COPY monitor monitor
+# The drivers for sources other than files and HTTP. Add spark if you need it.
+ARG EXTRAS=xlsx,sql,postgres,s3
 RUN python -m venv /opt/priorwatch \
-    && /opt/priorwatch/bin/pip install --no-cache-dir --constraint requirements.lock .
+    && /opt/priorwatch/bin/pip install --no-cache-dir --constraint requirements.lock ".[$EXTRAS]"
 
 FROM python:3.11-slim
 RUN useradd --uid 10763 --user-group --no-create-home --shell /usr/sbin/nologin priorwatch \

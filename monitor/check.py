@@ -57,7 +57,8 @@ def check_model(config: Config, model: Model, policy: Policy, clock: Clock) -> I
 
 
 def _settings(model: Model, policy: Policy) -> str:
-    positive = "" if policy.positive is None else f" (positive: {model.classes[policy.positive]})"
+    flagged = "whichever is rarer" if policy.positive is None else model.classes[policy.positive]
+    positive = f" (positive: {flagged})" if len(model.classes) == 2 else ""
     sentence = f"Classes {listed(model.classes)}{positive}; buckets of {format_duration(model.bucket)}; "
     if (evaluation := policy.evaluation) is None:
         return sentence + "no evaluation, so the reference stands in."
