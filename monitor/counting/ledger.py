@@ -24,7 +24,18 @@ ACCEPTED, ORPHAN = "accepted", "orphan_label"
 #: How long a label may wait for its prediction before it is counted as an orphan. It goes on waiting.
 ORPHAN_AFTER = 2 * DAY
 
-_WORK_TABLES = ("parsed", "typed", "known", "displaced", "refused", "repeated", "deliveries", "merged", "change")
+_WORK_TABLES = (
+    "parsed",
+    "typed",
+    "known",
+    "displaced",
+    "refused",
+    "unchanged",
+    "repeated",
+    "deliveries",
+    "merged",
+    "change",
+)
 #: Faults of the engine or the disk, as against faults of the data being read.
 _NOT_THE_DATA = (duckdb.OutOfMemoryException, duckdb.InterruptException, duckdb.FatalException)
 

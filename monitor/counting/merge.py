@@ -39,7 +39,8 @@ class Merge:
             CREATE OR REPLACE TEMP VIEW fresh AS
             SELECT * EXCLUDE (seq, reason), CASE WHEN key IS NULL THEN {editions} END AS edition,
                 {self.now}::BIGINT AS arrived, NULL::BIGINT AS waited
-            FROM staged WHERE reason IS NULL {self._unless("repeated", "key")} {self._unless("refused", "seq")}
+            FROM staged WHERE reason IS NULL {self._unless("unchanged", "seq")}
+                {self._unless("repeated", "key")} {self._unless("refused", "seq")}
         """)
         needed = [name for name, *_ in self.db.execute("DESCRIBE typed").fetchall()]
         needed += ["waited"] * self._has("repeated") + ["edition"] * self._has("editions")
@@ -63,6 +64,7 @@ class Merge:
         self.db.execute("""
             CREATE OR REPLACE TEMP TABLE displaced AS FROM stored LIMIT 0;
             CREATE OR REPLACE TEMP TABLE refused (seq BIGINT, reason VARCHAR);
+            CREATE OR REPLACE TEMP TABLE unchanged (seq BIGINT, place BIGINT);
             CREATE OR REPLACE TEMP TABLE known AS
             SELECT rowid AS place FROM outcomes SEMI JOIN staged USING (key)
         """)
@@ -143,7 +145,7 @@ class Merge:
         hashes = self.db.execute("SELECT hash(key) AS h FROM staged WHERE key IS NOT NULL").fetchnumpy()["h"]
         hashes.sort()
         twice = {"h": hashes[1:][hashes[1:] == hashes[:-1]]}
-        self.db.execute("CREATE OR REPLACE TEMP TABLE repeated AS SELECT key FROM displaced WHERE key IS NOT NULL")
+        self.db.execute("CREATE OR REPLACE TEMP TABLE repeated (key UHUGEINT)")
         if len(twice["h"]):
             self.db.register("twice", twice)
             self.db.execute("""
@@ -151,6 +153,8 @@ class Merge:
                 WHERE key IS NOT NULL AND hash(key) IN (SELECT h FROM twice)
             """)
             self.db.unregister("twice")
+        self._set_aside_unchanged()
+        self.db.execute("INSERT INTO repeated SELECT key FROM displaced WHERE key IS NOT NULL")
         if not self._has("repeated"):
             return
         watched = f"{self.labels_flowing} AND actual IS NULL AND arrived < {self.now}"
@@ -183,6 +187,20 @@ class Merge:
                         OVER (PARTITION BY key ORDER BY seq) AS undated
                     FROM deliveries WHERE conflict IS NOT true)
             ) GROUP BY key
+        """)
+
+    def _set_aside_unchanged(self) -> None:
+        """Most rows of a rewritten file say nothing new, and folding them costs ten times as much as a first load."""
+        if not self._has("known"):
+            return
+        same = [f"(new.{name} IS NULL OR new.{name} = old.{name})" for name in ("ts", "predicted", "weight")]
+        same += [f"(new.{name} IS NULL OR old.{name} IS NOT NULL)" for name in ("n", "score", *self.slots)]
+        self.db.execute(f"""
+            INSERT INTO unchanged SELECT seq, place
+            FROM staged new JOIN displaced old USING (key) ANTI JOIN repeated USING (key)
+            WHERE CASE WHEN reason IS NULL AND {" AND ".join(same)} THEN new.actual IS NULL
+                OR (new.actual = old.actual AND new.labelled_at IS NOT DISTINCT FROM old.labelled_at) END;
+            DELETE FROM displaced WHERE place IN (SELECT place FROM unchanged)
         """)
 
     def _tally(self, rows: str, sign: int) -> None:
