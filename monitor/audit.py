@@ -112,7 +112,8 @@ def report(rules: RowRules, question: Question) -> Report:
             raise InputError(f"{place}: cannot be restated at another prevalence. {cause}")
         projected = overall.at(question.prevalence, question.per)
     segments = {name: summary(index) for index, name in enumerate(counts.segments) if index}
-    return Report(overall, question.per, sum(found.rows for found in rejections), projected, segments)
+    rejected = sum(found.rows for found in rejections)
+    return Report(overall, question.per, rejected, projected, segments, counts, question.mode)
 
 
 def _settle_classes(counts: Counts, question: Question, place: str) -> tuple[Counts, int | None]:

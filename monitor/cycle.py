@@ -12,7 +12,8 @@ import duckdb
 from monitor.batch import Batch
 from monitor.config.model import Model
 from monitor.counting.ledger import Ledger
-from monitor.counting.reads import read_counts, read_delays, read_intake, read_newest
+from monitor.counting.observer import Observer
+from monitor.counting.retention import tidy
 from monitor.counting.rules import rules_for
 from monitor.counting.state import StateFolder
 from monitor.errors import PriorwatchError, explain
@@ -20,7 +21,7 @@ from monitor.sources import open_source
 from monitor.sources.deadline import Stopped, pull_within
 from monitor.spelling import HOUR
 from monitor.stats.findings import DRIFT_ALERTS
-from monitor.stats.judge import Memory, Observed, failed, judge
+from monitor.stats.judge import Memory, failed, judge
 from monitor.stats.pipeline import SourceHealth
 from monitor.stats.policy import Policy
 from monitor.stats.snapshot import Snapshot
@@ -49,7 +50,7 @@ class Cycle:
         self._passed: tuple[Model, Policy] | None = None
         self._state, self._clock = state, clock
         self._ledger: Ledger | None = None
-        self._adopted: Model | None = None
+        self._observer: Observer | None = None
         self._memory = Memory()
         self._keeps_memory = True
         self._tidied = float("-inf")
@@ -83,11 +84,9 @@ class Cycle:
         model, policy = self._settings
         # Whatever fails here fails again in the first pass, which reports it.
         with self._running, suppress(Exception):
-            ledger = self._open(model)
-            if self._memory.time is not None:
-                snapshot, _ = judge(
-                    model.name, self._observe(ledger, model, self._memory.time), policy, self._memory, self._memory.time
-                )
+            _, observer = self._open(model)
+            if (then := self._memory.time) is not None:
+                snapshot, _ = judge(model.name, observer.observe(then), policy, self._memory, then)
                 self._last = replace(snapshot, alerts=self._memory.alerts, sources={})
         return self._last
 
@@ -122,7 +121,7 @@ class Cycle:
         self._running.release()
 
     def _pass(self, model: Model, policy: Policy) -> Snapshot:
-        ledger = self._open(model)
+        ledger, observer = self._open(model)
         arrival = min(self._clock.now(), self._clock.wall())
         sources = {name: self._pull(ledger, model, name, arrival) for name in model.sources}
         if model.labels.source and not self.faults and (orphans := ledger.count_orphans(arrival)) and not model.where:
@@ -132,21 +131,21 @@ class Cycle:
                 f"{orphans:,}",
             )
         if abs(arrival - self._tidied) >= HOUR:
-            ledger.tidy(arrival, model.retention)
+            tidy(ledger, model, arrival)
             self._tidied = arrival
         now = self._clock.now()
         snapshot, self._memory = judge(
-            model.name, self._observe(ledger, model, now), policy, replace(self._memory, sources=sources), now
+            model.name, observer.observe(now), policy, replace(self._memory, sources=sources), now
         )
         if self._keeps_memory:
             ledger.note(memory=self._memory.to_json())
         return snapshot
 
-    def _open(self, model: Model) -> Ledger:
+    def _open(self, model: Model) -> tuple[Ledger, Observer]:
         if self._stop.is_set():
             raise Stopped
         if self._ledger is None:
-            self._ledger, self._adopted = Ledger(self._state.ledger(model.name), self._state.scratch), None
+            self._ledger, self._observer = Ledger(self._state.ledger(model.name), self._state.scratch), None
             stored = Memory.from_json(self._ledger.notes.get("memory", {}))
             # A look at another time must not disturb the present's alerts, and the past does not inherit them.
             at = self._clock.at
@@ -154,10 +153,10 @@ class Cycle:
             self._keeps_memory = not past and (at is None or at <= self._clock.wall() + HOUR)
             if self._memory.time is None:
                 self._memory = Memory(starts=stored.starts, plan=stored.plan) if past else stored
-        if self._adopted is not model:
+        if self._observer is None or self._observer.model is not model:
             self._ledger.adopt(model)
-            self._adopted = model
-        return self._ledger
+            self._observer = Observer(self._ledger, model)
+        return self._ledger, self._observer
 
     def _pull(self, ledger: Ledger, model: Model, name: str, arrival: float) -> SourceHealth:
         rules, before = rules_for(model, name), self._memory.sources.get(name, SourceHealth())
@@ -181,12 +180,6 @@ class Cycle:
             fault = self._fault(error, f"source of {name}: ", "check the source and the disk's space")
             return SourceHealth(before.failures + 1, before.last_success, str(fault))
         return SourceHealth(0, self._clock.now())
-
-    @staticmethod
-    def _observe(ledger: Ledger, model: Model, now: float) -> Observed:
-        counts = read_counts(ledger, model.classes, model.segments, now)
-        delays, intake = read_delays(ledger, model.classes), read_intake(ledger, now)
-        return Observed(counts, delays, intake, read_newest(ledger, counts, now), bool(model.where))
 
     def _fault(self, error: Exception, place: str, remedy: str) -> PriorwatchError:
         if not isinstance(error, PriorwatchError):

@@ -159,7 +159,7 @@ def demo(listen: Listen = None) -> None:
     from monitor.cycle import Clock
     from monitor.daemon import Daemon
     from monitor.demo import Factory, introduction
-    from monitor.outputs.terminal import status_text
+    from monitor.outputs.status import status_text
 
     logs.configure(level=logs.Level.WARNING, timed=True)
     with TemporaryDirectory(prefix="priorwatch-demo-") as folder:

@@ -14,7 +14,7 @@ from monitor.counting import schema
 from monitor.counting.dates import DateOrders
 from monitor.counting.merge import MICROS, REFUSED, Merge
 from monitor.counting.rules import RowRules
-from monitor.counting.seen import expire_seen, forget_seen, skip_seen
+from monitor.counting.seen import forget_seen, skip_seen
 from monitor.counting.staging import stage
 from monitor.counting.vocabulary import Classes
 from monitor.errors import InputError, PriorwatchError, explain
@@ -23,6 +23,7 @@ from monitor.spelling import DAY, HOUR, index_of
 ACCEPTED, ORPHAN = "accepted", "orphan_label"
 #: How long a label may wait for its prediction before it is counted as an orphan. It goes on waiting.
 ORPHAN_AFTER = 2 * DAY
+_EXAMPLES_KEPT = 20
 
 _WORK_TABLES = (
     "parsed",
@@ -85,7 +86,7 @@ class Ledger:
         old = self.classes.names if self.notes.get("counted") or self._has_rows() else []
         classes = [*old, *(name for name in model.classes if index_of(name, old) is None)]
         settings = {"meaning": schema.meaning(model), "admission": schema.admission(model)}
-        with self._transaction():
+        with self.transaction():
             if any(self.notes.get(name) != value for name, value in settings.items()):
                 self.db.execute("""UPDATE cursors SET value = json_merge_patch(value, '{"reread": true}')""")
                 forget_seen(self.db)
@@ -118,7 +119,7 @@ class Ledger:
 
     def add(self, source: str, batch: Batch, rules: RowRules, now: float) -> list[Rejections]:
         """Count a batch and move its cursors, in one transaction."""
-        with self._transaction():
+        with self.transaction():
             rejections = self._count(batch, rules, int(now)) if batch.parts else []
             self._put("cursors", {"source": source}, "key", batch.cursors)
         if source in self._cursors:
@@ -152,6 +153,8 @@ class Ledger:
         """).fetchall()
         accepted = raw.recount.accepted if raw.recount else accepted
         self._record_intake({ACCEPTED: accepted} | {r.reason: r.rows for r in rejections}, now)
+        if examples := [[now, found.reason, example] for found in rejections for example in found.examples]:
+            self.note(examples=[*examples, *self.notes.get("examples", ())][:_EXAMPLES_KEPT])
         if labels:
             self.note(first_label=self.notes.get("first_label", now))
         if rules.role == "labels" and purged and any(part.previous for part in batch.parts):
@@ -179,27 +182,10 @@ class Ledger:
                 AND {since} < {until} AND ({since} >= {checked["until"]} OR arrived > {checked["at"]})
                 AND arrived > {self.notes.get("labels_restated", -1)}
         """).fetchall()
-        with self._transaction():
+        with self.transaction():
             self._record_intake({ORPHAN: orphans}, int(now))
             self.note(orphans_checked={"at": int(now), "until": until})
         return int(orphans)
-
-    def tidy(self, now: float, retention: float) -> None:
-        """Purge the rows that are past retention, add up the sums, and checkpoint."""
-        before = int(now - retention)
-        # A row dated in the future is kept, or the purged span would reach into the present.
-        old = f"arrived < {before} AND coalesce(ts, 0) < {before * MICROS}"
-        with self._transaction():
-            [(first, last)] = self.db.execute(f"SELECT min(ts), max(ts) FROM outcomes WHERE {old}").fetchall()
-            self.db.execute(f"DELETE FROM outcomes WHERE {old}")
-            if first is not None:
-                span = [first, last, *self.notes.get("purged", ())]
-                self.note(purged=[min(span), max(span)])
-            expire_seen(self.db, now, retention)
-            for table, query in schema.SUMS.items():
-                self.db.execute(f"CREATE OR REPLACE TEMP TABLE sums AS {query}")
-                self.db.execute(f"DELETE FROM {table}; INSERT INTO {table} FROM sums ORDER BY 1; DROP TABLE sums")
-        self.db.execute("CHECKPOINT")
 
     def _has_rows(self) -> bool:
         return bool(self.db.execute("SELECT 1 FROM outcomes LIMIT 1").fetchall())
@@ -223,7 +209,7 @@ class Ledger:
         return {name: json.loads(value) for name, value in self.db.execute("FROM notes").fetchall()}
 
     @contextmanager
-    def _transaction(self) -> Iterator[None]:
+    def transaction(self) -> Iterator[None]:
         notes = dict(self.notes)
         self.db.begin()
         try:

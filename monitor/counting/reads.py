@@ -92,7 +92,8 @@ def read_intake(ledger: Ledger, now: float) -> Intake:
     """).fetchall()
     # Counters that start at 0 let Prometheus see the first rejection as an increase.
     totals = dict.fromkeys([*REASONS, "malformed_row", "bad_encoding", ORPHAN], 0)
-    return Intake(totals | {reason: n for reason, n, _ in rows}, {reason: n for reason, _, n in rows})
+    examples = [tuple(example) for example in ledger.notes.get("examples", ())]
+    return Intake(totals | {reason: n for reason, n, _ in rows}, {reason: n for reason, _, n in rows}, examples)
 
 
 def read_newest(ledger: Ledger, counts: Counts, now: float) -> float | None:

@@ -1,28 +1,14 @@
-"""Reports and snapshots as plain text. Accuracy never appears without the class mix and the baseline."""
+"""Reports as plain text. Accuracy never appears without the class mix and the baseline."""
 
 import textwrap
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 from rich.cells import cell_len
 
-from monitor.outputs.catalogue import ALERTS, SEVERITIES
-from monitor.spelling import HOUR, printable
+from monitor.spelling import printable
 from monitor.stats.summary import Report, Summary
-from monitor.stats.wording import amount, mix, named, percent, when
-
-if TYPE_CHECKING:
-    from monitor.stats.snapshot import Snapshot
-
-VERDICT_WORDS = {
-    "learning": "still learning what is usual",
-    "unknown": "cannot tell from the data at hand",
-    "steady": "neither the prior nor the model has changed",
-    "prior_moved": "the prior moved; no recall is known to have dropped",
-    "model_worse": "the model got worse; the prior is not known to have moved",
-    "both": "the prior moved, and the model got worse",
-}
+from monitor.stats.wording import amount, mix, named, percent
 
 
 def report_text(report: Report, title: str) -> str:
@@ -113,48 +99,6 @@ def _segments(report: Report) -> list[str]:
             [name, amount(summary.rows), mix(classes, rates.prevalence, positive), *(percent(float(s)) for s in shares)]
         )
     return table(rows)
-
-
-def status_text(snapshots: Sequence["Snapshot"], least: str = "info") -> str:
-    """Each model's verdict, and its alerts of at least this severity."""
-    blocks = []
-    for snapshot in snapshots:
-        verdict = snapshot.verdicts["all"]
-        lines = [printable(f"{snapshot.model}: {verdict} ({VERDICT_WORDS[verdict]})")]
-        notes = [snapshot.notice, *(health.error for health in snapshot.sources.values()), _headline(snapshot)]
-        if (figures := snapshot.figures) and (audit := figures.longest(0).audit) and not figures.bias:
-            notes.append(audit.explain(figures.classes))
-        firing = {alert.key for alert in snapshot.firing}
-        for alert in snapshot.firing:
-            severity = ALERTS[alert.name].severity_for(alert.segment)
-            repeats = (alert.name, "all", alert.label) in firing and alert.segment != "all"
-            repeats |= alert.name == "prior_drift" and ("accuracy_diverged", alert.segment, None) in firing
-            if severity in SEVERITIES[SEVERITIES.index(least) :] and not repeats:
-                where = "" if alert.segment == "all" else f" in {alert.segment}"
-                notes.append(f"{severity.upper()} {alert.name}{where}: {alert.description}")
-        blocks.append(
-            "\n".join(lines + [line for note in dict.fromkeys(notes) if note for line in paragraph(note, "  ")])
-        )
-    return "\n\n".join(blocks)
-
-
-def _headline(snapshot: "Snapshot") -> str | None:
-    """The figures of the shortest window that has any."""
-    figures = snapshot.figures
-    if figures is None:
-        return None
-    evaluation, frontier = figures.policy.evaluation, figures.maturity.frontier
-    reported = f" (reported {percent(evaluation.accuracy)})" if evaluation else ""
-    until = f" to {when(frontier)} (later labels may be pending)" if snapshot.time - frontier > 2 * HOUR else ""
-    for window in sorted(figures.windows, key=lambda window: window.mature.rows[0].sum()):
-        rates = window.estimates.rates
-        if not np.isnan(rates.accuracy[0]):
-            return (
-                f"Over {window.name}{until}, at {mix(figures.classes, rates.prevalence[0], figures.positive)}: "
-                f"accuracy {percent(rates.accuracy[0])}{reported}, majority baseline "
-                f"{percent(rates.majority_baseline[0])}, balanced accuracy {percent(rates.balanced_accuracy[0])}."
-            )
-    return None
 
 
 def paragraph(text: str, indent: str = "") -> list[str]:

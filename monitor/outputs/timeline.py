@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from monitor.outputs.catalogue import ALERTS
-from monitor.outputs.terminal import VERDICT_WORDS, paragraph, table
+from monitor.outputs.status import VERDICT_WORDS
+from monitor.outputs.terminal import paragraph, table
 from monitor.spelling import DAY, format_duration, format_time, printable
 from monitor.stats.episodes import Timeline
 from monitor.stats.snapshot import Alert

@@ -23,10 +23,9 @@ from monitor.config.fields import split_address
 from monitor.errors import PriorwatchError, explain
 from monitor.outputs.access import Access
 from monitor.outputs.board import Board
-from monitor.outputs.documents import status_document
 from monitor.outputs.exposition import CONTENT_TYPE, page, process_metrics, render
 from monitor.outputs.samples import sample
-from monitor.outputs.terminal import status_text
+from monitor.outputs.status import status_document, status_text
 
 log = logging.getLogger(__name__)
 

@@ -38,6 +38,7 @@ def assess(
         policy=policy,
         dates=dates,
         maturity=labels.maturity,
+        mature=labels.mature,
         bias=labels.bias,
         reference=reference,
         claim=claim,

@@ -1,6 +1,6 @@
 """The health of what feeds the monitor: sources that fail, feeds that fall silent, rows that are refused."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -27,6 +27,8 @@ class Intake:
 
     total: Mapping[str, int] = field(default_factory=dict)
     recent: Mapping[str, int] = field(default_factory=dict)
+    #: The latest rejected rows, newest first: when each was read, the reason, and a message with its place.
+    examples: Sequence[tuple[float, str, str]] = ()
 
     def too_many(self, rarest_share: float, orphans_expected: bool) -> dict[str, int]:
         """The last day's rejections by reason, if they are enough to matter."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from monitor.spelling import format_time
 from monitor.stats.arrays import Floats, Ints
 from monitor.stats.audits import Audit
-from monitor.stats.counts import Tally
+from monitor.stats.counts import Counts, Tally
 from monitor.stats.drift import Drift
 from monitor.stats.estimates import Estimates
 from monitor.stats.labels import Bias
@@ -47,6 +47,8 @@ class Figures:
     #: The starts of the first and the last bucket with rows, future ones included.
     dates: tuple[float, float] | None
     maturity: Maturity
+    #: The counts up to the maturity's frontier, with the label mode's missing negatives filled in.
+    mature: Counts
     bias: Bias | None
     reference: Reference
     claim: Claim

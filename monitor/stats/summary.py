@@ -11,6 +11,8 @@ from monitor.stats.rates import Rates, rates, restate, two_class
 
 if TYPE_CHECKING:
     from monitor.stats.audits import Audit
+    from monitor.stats.counts import Counts
+    from monitor.stats.estimates import LabelMode
     from monitor.stats.intervals import Interval
 
 
@@ -53,6 +55,9 @@ class Report:
     rejected: int = 0
     projected: Summary | None = None
     segments: Mapping[str, Summary] = field(default_factory=dict)
+    #: A file's rows by day, and how they came to have a label. Rows with no time are in bucket 0.
+    counts: "Counts | None" = None
+    mode: "LabelMode" = "complete"
 
 
 def projection(recall: float, specificity: float, prevalence: float, rows: float) -> Summary:
