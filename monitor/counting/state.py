@@ -1,7 +1,9 @@
 """The state folder: a ledger for each model, a lock, and room for temporary files."""
 
 import shutil
+from contextlib import closing
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from types import TracebackType
 from typing import Self
 from urllib.parse import quote
@@ -9,7 +11,13 @@ from urllib.parse import quote
 from filelock import FileLock, Timeout
 from xxhash import xxh3_64_hexdigest
 
+from monitor.counting.ledger import Ledger
 from monitor.errors import PriorwatchError, explain
+
+
+def log_of(ledger: Path) -> Path:
+    """Where DuckDB keeps the changes since its last checkpoint."""
+    return ledger.with_name(f"{ledger.name}.wal")
 
 
 class InUse(PriorwatchError):
@@ -26,6 +34,21 @@ class StateFolder:
     def ledger(self, model: str) -> Path:
         name = quote(model, safe="").replace(".", "%2E")
         return self.path / f"{name if len(name) < 120 else name[:100] + xxh3_64_hexdigest(model.encode())}.duckdb"
+
+    def open(self, model: str) -> Ledger:
+        """A new ledger is made aside, since one that a kill or a full disk cut short would look like a damaged one."""
+        path = self.ledger(model)
+        if not path.exists():
+            self.scratch.mkdir(exist_ok=True)
+            with TemporaryDirectory(dir=self.scratch) as folder:
+                new = Path(folder, path.name)
+                with closing(Ledger(new, self.scratch)) as ledger:
+                    ledger.db.execute("CHECKPOINT")
+                # It belongs to a ledger that was moved away, and may be wanted with that one.
+                if log_of(path).exists():
+                    log_of(path).replace(f"{log_of(path)}.old")
+                new.rename(path)
+        return Ledger(path, self.scratch)
 
     def __enter__(self) -> Self:
         try:
