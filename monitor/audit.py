@@ -2,17 +2,19 @@
 
 import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from monitor.batch import Batch, Reading, Rejections
+from monitor.batch import BAD_SCORE, Batch, Reading, Rejections
 from monitor.counting.ledger import Ledger
 from monitor.counting.reads import read_counts
 from monitor.counting.rules import RowRules
+from monitor.counting.scores import ScoreReader
 from monitor.errors import InputError, PriorwatchError
 from monitor.sources import open_source
 from monitor.spelling import DAY, canonical, index_of, listed, quoted, tidy, usual_positive
@@ -20,19 +22,46 @@ from monitor.stats.arrays import take
 from monitor.stats.audits import plan_audit
 from monitor.stats.counts import Counts
 from monitor.stats.coverage import Coverage, never_labelled
-from monitor.stats.estimates import LabelMode, estimate
+from monitor.stats.curves import Histogram
+from monitor.stats.decision import Decision
+from monitor.stats.estimates import LabelMode, estimate, predicted_share
 from monitor.stats.intervals import Interval
 from monitor.stats.labels import Bias
+from monitor.stats.outlook import profile_of
+from monitor.stats.provisional import Provisional, from_predictions
+from monitor.stats.stakes import Stakes
 from monitor.stats.summary import Report, Summary
 
 log = logging.getLogger(__name__)
 
 
+@dataclass(frozen=True)
+class Counted:
+    ledger: Ledger
+    counts: Counts
+    rejections: Sequence[Rejections]
+
+    def scores(self, classes: Sequence[str]) -> Histogram | None:
+        """With more than two classes a score means nothing here, so a bad one is no fault either."""
+        if len(classes) != 2:
+            return None
+        for found in self.rejections:
+            if found.reason == BAD_SCORE:
+                found.log(log)
+        reader = ScoreReader(self.ledger, classes).update()
+        return reader(-np.inf, np.inf) if reader else None
+
+
 def count_file(rules: RowRules, classes: Sequence[str], bucket: int) -> tuple[Counts, list[Rejections]]:
+    with open_counted(rules, classes, bucket) as counted:
+        return counted.counts, [found for found in counted.rejections if found.reason != BAD_SCORE]
+
+
+@contextmanager
+def open_counted(rules: RowRules, classes: Sequence[str], bucket: int) -> Iterator[Counted]:
     """With no `classes`, they are the labels found, in their natural order."""
     rejections: list[Rejections] = []
-    with TemporaryDirectory(prefix="priorwatch-") as scratch:
-        ledger = Ledger(None, Path(scratch))
+    with TemporaryDirectory(prefix="priorwatch-") as scratch, closing(Ledger(None, Path(scratch))) as ledger:
 
         def count(batch: Batch) -> None:
             rejections.extend(ledger.add("file", batch, rules, 0))
@@ -43,17 +72,15 @@ def count_file(rules: RowRules, classes: Sequence[str], bucket: int) -> tuple[Co
             counts = read_counts(ledger, classes or sorted(ledger.classes.names, key=_natural), rules.segments)
         except PriorwatchError as error:
             raise InputError(str(error)) from None
-        finally:
-            ledger.close()
-    # Which rows another encoding spoils depends on their text, so leaving them out could bias the figures.
-    fatal = [found for found in rejections if found.reason == "bad_encoding" or not len(counts.rows)]
-    if fatal:
-        raise InputError(fatal[0].examples[0])
-    if not len(counts.rows):
-        raise InputError(f"{rules.source.place}: has no rows{' that match' if rules.where else ''}; check the file")
-    for found in rejections:
-        found.log(log)
-    return counts, rejections
+        refused = [found for found in rejections if found.reason != BAD_SCORE]
+        # Which rows another encoding spoils depends on their text, so leaving them out could bias the figures.
+        if fatal := [found for found in refused if found.reason == "bad_encoding" or not len(counts.rows)]:
+            raise InputError(fatal[0].examples[0])
+        if not len(counts.rows):
+            raise InputError(f"{rules.source.place}: has no rows{' that match' if rules.where else ''}; check the file")
+        for found in refused:
+            found.log(log)
+        yield Counted(ledger, counts, rejections)
 
 
 def _natural(name: str) -> list[str]:
@@ -69,12 +96,16 @@ class Question:
     prevalence: float | None
     mode: LabelMode
     per: float
+    stakes: Stakes
 
 
 def report(rules: RowRules, question: Question) -> Report:
     place = rules.source.place
-    counts, rejections = count_file(rules, question.classes, DAY)
-    counts, positive = _settle_classes(counts, question, place)
+    with open_counted(rules, question.classes, DAY) as counted:
+        counts, positive = _settle_classes(counted.counts, question, place)
+        scores = counted.scores(counts.classes)
+    if len(counts.classes) != 2 and question.stakes.is_declared:
+        raise InputError(f"{place}: costs and capacity need two classes, and there are {listed(counts.classes)}")
     if question.mode == "positives_only":
         assert positive is not None
         counts = counts.labelled_as(1 - positive)
@@ -91,6 +122,11 @@ def report(rules: RowRules, question: Question) -> Report:
         reason = bias.explain(counts.classes, "--labels ", None)
         if question.mode == "sampled":
             reason = "Some predicted class has no labelled row, so only precision can be known; audit a few of them."
+        decision = None
+        if positive is not None and len(counts.classes) == 2:
+            decision = Decision(question.stakes, estimates.confusion[segment], positive)
+            if scores and not segment:
+                decision = decision.with_scores(scores, tally.rows[0], question.mode)
         return Summary(
             counts.classes,
             positive,
@@ -101,6 +137,7 @@ def report(rules: RowRules, question: Question) -> Report:
             {name: Interval(lower[segment], upper[segment]) for name, (lower, upper) in estimates.intervals.items()},
             reason if estimates.withheld[segment] else None,
             plan_audit(tally.rows[0], positive) if selective and not segment else None,
+            decision,
         )
 
     overall, projected = summary(0), None
@@ -112,8 +149,25 @@ def report(rules: RowRules, question: Question) -> Report:
             raise InputError(f"{place}: cannot be restated at another prevalence. {cause}")
         projected = overall.at(question.prevalence, question.per)
     segments = {name: summary(index) for index, name in enumerate(counts.segments) if index}
-    rejected = sum(found.rows for found in rejections)
-    return Report(overall, question.per, rejected, projected, segments, counts, question.mode)
+    rejected = sum(found.rows for found in counted.rejections if found.reason != BAD_SCORE)
+    bad_scores = sum(
+        found.rows for found in counted.rejections if found.reason == BAD_SCORE and len(counts.classes) == 2
+    )
+    pending = _of_unlabelled(counts, question.mode)
+    return Report(overall, question.per, rejected, projected, segments, counts, question.mode, pending, bad_scores)
+
+
+def _of_unlabelled(counts: Counts, mode: LabelMode) -> Provisional | None:
+    """For the days after the last label. Earlier rows may have been passed over because of their prediction."""
+    overall = counts.only(0)
+    labelled = overall.bucket[overall.is_labelled]
+    if not len(labelled) or labelled[-1] == overall.bucket[-1]:
+        return None
+    end = float(labelled[-1] + overall.width)
+    pending = overall.between(end, np.inf).tally()
+    return from_predictions(
+        predicted_share(pending)[0], pending.rows.sum(), profile_of(overall.between(-np.inf, end).tally(), mode)
+    )
 
 
 def _settle_classes(counts: Counts, question: Question, place: str) -> tuple[Counts, int | None]:

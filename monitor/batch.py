@@ -11,8 +11,9 @@ import duckdb
 from duckdb import DuckDBPyConnection
 
 from monitor.config.model import Model
+from monitor.stats.rounding import Rounding
 
-#: A source's reading positions by its own keys, as JSON values. In an update, None drops the key.
+#: A source's reading positions by its own keys, as JSON values.
 Cursors = Mapping[str, Any]
 
 #: The columns that `Batch.load` adds to the relation `raw`: the index of the row's part,
@@ -24,6 +25,9 @@ EXAMPLES = 5
 
 BAD_TIME = "is not a time that can be read; write it in ISO 8601, or set timestamp_format"
 
+#: The one fault that does not cost a row its place in the counts.
+BAD_SCORE = "bad_score"
+
 #: For each reason: the field whose value is shown, and the words that follow it.
 REASONS = {
     "missing_id": ("id", "is empty, so the row cannot be matched with any other; fill it in"),
@@ -34,6 +38,7 @@ REASONS = {
     "bad_labelled_at": ("labelled_at", BAD_TIME),
     "bad_count": ("count", "is not a whole number from 0 to 10^12; write plain digits"),
     "bad_weight": ("weight", "is not a number from 0 to 10^12; write it with a decimal point and no grouping"),
+    BAD_SCORE: ("score", "is not a finite number, so the row is left out of the curves; fix it or leave it empty"),
     "purged": ("timestamp", "lies in a span whose rows were purged, so it may be a repeat; raise retention"),
     "id_conflict": ("id", "is known with another timestamp or prediction; make ids unique across files"),
 }
@@ -51,7 +56,8 @@ class Rejections:
         for example in self.examples:
             logger.warning("%s%s", prefix, example)
         if more := self.rows - len(self.examples):
-            logger.warning("%s%s more rows were rejected as %s", prefix, f"{more:,}", self.reason)
+            fate = "have a bad score" if self.reason == BAD_SCORE else f"were rejected as {self.reason}"
+            logger.warning("%s%s more rows %s", prefix, f"{more:,}", fate)
 
 
 @dataclass(frozen=True)
@@ -91,6 +97,8 @@ class Recount:
     buckets: Sequence[int]
     #: How many outcomes are behind them that were not there before.
     accepted: int
+    #: Those buckets' score histograms: bucket, true class or None, predicted class, score, rows and their weight.
+    scores: Sequence[tuple[int, str | None, str, float, float, float]] = ()
 
 
 def counted_column(field: str) -> str:
@@ -177,3 +185,16 @@ def literal(value: str) -> str:
 
 def literals(values: Sequence[str]) -> str:
     return f"[{', '.join(map(literal, values))}]::VARCHAR[]"
+
+
+def rounded(score: str, rounding: Rounding) -> str:
+    """SQL that rounds a score, finding its piece by bisection."""
+    ends, steps = ([f"CAST('{value!r}' AS DOUBLE)" for value in values] for values in (rounding.ends, rounding.steps))
+
+    def among(first: int, last: int) -> str:
+        if first == last:
+            return f"FLOOR({score} / {steps[first]}) * {steps[first]}" if first < len(steps) else score
+        middle = (first + last) // 2
+        return f"CASE WHEN {score} < {ends[middle]} THEN {among(first, middle)} ELSE {among(middle + 1, last)} END"
+
+    return among(0, len(ends))

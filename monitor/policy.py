@@ -4,17 +4,19 @@ from pathlib import Path
 
 import numpy as np
 
-from monitor.audit import count_file
+from monitor.audit import open_counted
 from monitor.config.baselines import by_class, class_mix
 from monitor.config.model import Model
 from monitor.config.sources import Columns, FilesSource
 from monitor.counting.rules import RowRules
 from monitor.errors import InputError
 from monitor.spelling import index_of, listed, parse_duration
-from monitor.stats.arrays import Floats
+from monitor.stats.arrays import Floats, ratio
 from monitor.stats.counts import Counts
+from monitor.stats.curves import Histogram
 from monitor.stats.policy import Evaluation, Policy, ReferencePlan
-from monitor.stats.rates import accuracy_at, rates
+from monitor.stats.rates import accuracy_at, rates, two_class
+from monitor.stats.stakes import Stakes
 
 #: Recalls that are declared with no `rows` are taken to be about this well measured, for each class.
 _ASSUMED_ROWS = 300
@@ -40,6 +42,7 @@ def build_policy(model: Model) -> Policy:
         false_alarms=model.alerts.false_alarms_per_month,
         stale_after=model.alerts.stale_after,
         labels_stale_after=model.labels.stale_after or model.alerts.stale_after,
+        stakes=Stakes(**(model.costs.model_dump() if model.costs else {}), capacity=model.review_capacity or np.nan),
     )
 
 
@@ -58,12 +61,17 @@ def _evaluation(model: Model) -> Evaluation | None:
     recall = np.array(by_class(given.recall, classes)) if given.recall else np.full(len(classes), np.nan)
     rows = prevalence * given.rows if given.rows else np.full(len(classes), float(_ASSUMED_ROWS))
     accuracy = round(float(accuracy_at(prevalence, recall)), 14) if given.accuracy is None else given.accuracy
-    return Evaluation(accuracy, prevalence, recall, rows)
+    # With two classes, the recalls are the whole of the confusion matrix.
+    predicted = two_class(*recall) if given.recall and len(classes) == 2 else None
+    return Evaluation(accuracy, prevalence, recall, rows, predicted=predicted)
 
 
-def _from_confusion(confusion: Floats, rows: Floats, history: Counts | None = None) -> Evaluation:
+def _from_confusion(
+    confusion: Floats, rows: Floats, history: Counts | None = None, scores: Histogram | None = None
+) -> Evaluation:
     found = rates(confusion)
-    return Evaluation(float(found.accuracy), found.prevalence, found.recall, rows, history)
+    predicted = ratio(confusion, confusion.sum(1, keepdims=True))
+    return Evaluation(float(found.accuracy), found.prevalence, found.recall, rows, history, predicted, scores)
 
 
 def _from_file(model: Model, file: Path, columns: Columns | None) -> Evaluation:
@@ -71,10 +79,11 @@ def _from_file(model: Model, file: Path, columns: Columns | None) -> Evaluation:
     source = FilesSource(path=file, **settings)
     # A holdout seldom has production's count and weight columns, or the column that `where` looks at.
     rules = RowRules(source, columns or model.columns, "audit", model.where, model.segments, 1000, lenient=not columns)
-    counts, _ = count_file(rules, model.classes, int(model.bucket))
+    with open_counted(rules, model.classes, int(model.bucket)) as counted:
+        counts, scores = counted.counts, counted.scores(model.classes)
     tally = counts.tally()
     rows = tally.labelled[0].sum(1)
     if missing := [name for name, found in zip(model.classes, rows, strict=True) if not found]:
         raise InputError(f"{file}: no row is labelled {listed(missing)}; the evaluation needs every class")
     dated = counts.bucket[0] > 0 and counts.bucket[-1] - counts.bucket[0] >= 6 * 86400
-    return _from_confusion(tally.weight[0, :-1], rows, counts if dated else None)
+    return _from_confusion(tally.weight[0, :-1], rows, counts if dated else None, scores)

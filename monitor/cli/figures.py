@@ -72,6 +72,7 @@ def report(
     from monitor import audit
     from monitor.config.sources import Columns, FilesSource
     from monitor.counting.rules import RowRules, named_columns
+    from monitor.stats.stakes import Stakes
 
     logs.configure()
     names = {"id": id, "timestamp": timestamp, "labelled_at": labelled_at, "count": count, "weight": weight}
@@ -87,7 +88,7 @@ def report(
     segments = list(dict.fromkeys(by or []))
     needed = [*segments, *named_columns(columns, ("id", "timestamp", "labelled_at"))]
     rules = RowRules(source, columns, "audit", segments=segments, max_segments=1000, named=needed)
-    found = audit.report(rules, audit.Question(declared, positive, prevalence, labels.value, per))
+    found = audit.report(rules, audit.Question(declared, positive, prevalence, labels.value, per, Stakes()))
     rows, labelled = found.overall.rows, found.overall.counted.sum()
     _print(found, f"{file}: {rows:,.0f} rows, {labelled:,.0f} labelled, {found.rejected:,} rejected", format)
 

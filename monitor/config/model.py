@@ -55,6 +55,11 @@ class AlertSettings(Section):
     stale_after: Duration | None = None
 
 
+class Costs(Section):
+    miss: Annotated[float, Field(gt=0, le=1e15)]
+    false_alarm: Annotated[float, Field(gt=0, le=1e15)]
+
+
 class Model(Section):
     name: Name
     classes: Annotated[tuple[Name, ...], Field(min_length=2, max_length=MAX_CLASSES)]
@@ -73,6 +78,8 @@ class Model(Section):
     reference: Reference = Reference()
     labels: LabelSettings = LabelSettings()
     alerts: AlertSettings = AlertSettings()
+    costs: Costs | None = None
+    review_capacity: Annotated[Ratio, Field(gt=0)] | None = None
 
     @property
     def positive_index(self) -> int | None:
@@ -110,6 +117,11 @@ class Model(Section):
             raise At("positive", "is for two classes only; remove it")
         if self.positive and self.positive_index is None:
             raise At("positive", f"is not one of the classes {listed(self.classes)}; fix the name")
+        for key in ("costs", "review_capacity"):
+            if getattr(self, key) and len(self.classes) > 2:
+                raise At(key, "is for two classes only; remove it")
+            if getattr(self, key) and self.positive_index is None:
+                raise At(key, "needs positive beside it, to name the class that gets flagged")
         if self.labels.mode == "positives_only" and self.positive_index is None:
             raise At("labels.mode", "positives_only needs two classes, and positive to name the reported one")
         if self.labels.mode != "complete" and self.columns.weight:

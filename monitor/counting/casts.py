@@ -27,14 +27,18 @@ class Column:
         return f"coalesce(list_contains({literals(sorted(BLANKS))}, lower({self.trimmed})), true)"
 
     @property
-    def number(self) -> str:
-        """NULL unless it is a finite number. 0,5 is a half, but 1,000 could be one or a thousand."""
+    def real(self) -> str:
+        """NULL unless it is a number, finite or not. 0,5 is a half, but 1,000 could be one or a thousand."""
         value = f"TRY_CAST({self.sql} AS DOUBLE)"
         if self.type == "VARCHAR":
             thousands = f"regexp_full_match({self.trimmed}, '[1-9][0-9]{{0,2}},[0-9]{{3}}')"
             comma = f"TRY_CAST(replace({self.trimmed}, ',', '.') AS DOUBLE)"
             value = f"coalesce({value}, CASE WHEN NOT {thousands} THEN {comma} END)"
-        return f"CASE WHEN isfinite({value}) THEN {value} END"
+        return value
+
+    @property
+    def number(self) -> str:
+        return f"CASE WHEN isfinite({self.real}) THEN {self.real} END"
 
     @property
     def whole_number(self) -> str:

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +15,13 @@ from monitor.counting import schema
 from monitor.counting.dates import DateOrders
 from monitor.counting.merge import MICROS, REFUSED, Merge
 from monitor.counting.rules import RowRules
+from monitor.counting.scoring import replace_scores, round_scores
 from monitor.counting.seen import forget_seen, skip_seen
 from monitor.counting.staging import stage
 from monitor.counting.vocabulary import Classes
 from monitor.errors import InputError, PriorwatchError, explain
 from monitor.spelling import DAY, HOUR, index_of
+from monitor.stats.rounding import Rounding
 
 ACCEPTED, ORPHAN = "accepted", "orphan_label"
 #: How long a label may wait for its prediction before it is counted as an orphan. It goes on waiting.
@@ -117,6 +120,10 @@ class Ledger:
             self._cursors[source] = {key: json.loads(value) for key, value in stored.fetchall()}
         return dict(self._cursors[source])
 
+    def drop_cursors(self, condition: str) -> None:
+        self.db.execute(f"DELETE FROM cursors WHERE {condition}")
+        self._cursors.clear()
+
     def add(self, source: str, batch: Batch, rules: RowRules, now: float) -> list[Rejections]:
         """Count a batch and move its cursors, in one transaction."""
         with self.transaction():
@@ -145,16 +152,24 @@ class Ledger:
         self.columns_used = {name: column.sql.strip('"') for name, column in staged.fields.items()}
         flowing = self.notes.get("first_label", now) < now
         purged, recounted = self.notes.get("purged"), raw.recount.buckets if raw.recount else ()
+        bad_scores: list[Rejections] = []
+        if "score" in staged.fields:
+            rounding, bad_scores = round_scores(self.db, staged, Rounding(**self.notes.get("rounding", {})))
+            self.note(rounding=asdict(rounding))
+        if raw.recount:
+            replace_scores(self.db, raw.recount, self.classes.names)
         Merge(self.db, batch.parts, self.notes["bucket"], self.slots, now, purged, flowing, recounted).run()
-        rejections = staged.describe(self.db, REFUSED)
-        [(accepted, labels, predictions, ids)] = self.db.execute("""
-            SELECT count(*) - (SELECT count(*) FROM refused), count(actual), count(predicted), count(key)
+        rejections = [*staged.unparsed, *staged.describe(self.db, REFUSED), *bad_scores]
+        [(accepted, labels, predictions, ids, latest)] = self.db.execute("""
+            SELECT count(*) - (SELECT count(*) FROM refused), count(actual), count(predicted), count(key),
+                greatest(max(ts), max(labelled_at), 0)
             FROM staged WHERE reason IS NULL
         """).fetchall()
         accepted = raw.recount.accepted if raw.recount else accepted
         self._record_intake({ACCEPTED: accepted} | {r.reason: r.rows for r in rejections}, now)
         if examples := [[now, found.reason, example] for found in rejections for example in found.examples]:
             self.note(examples=[*examples, *self.notes.get("examples", ())][:_EXAMPLES_KEPT])
+        self.note(latest=max(latest, self.notes.get("latest", 0)))
         if labels:
             self.note(first_label=self.notes.get("first_label", now))
         if rules.role == "labels" and purged and any(part.previous for part in batch.parts):

@@ -44,12 +44,13 @@ class Merge:
         """)
         needed = [name for name, *_ in self.db.execute("DESCRIBE typed").fetchall()]
         needed += ["waited"] * self._has("repeated") + ["edition"] * self._has("editions")
-        columns = ", ".join(widen(self.db, needed))
+        stored = widen(self.db, needed)
+        columns = ", ".join(stored)
         if self._has("displaced"):
-            self._tally("displaced", -1)
+            self._tally("displaced", -1, "score" in stored)
             self.db.execute("DELETE FROM outcomes WHERE rowid IN (SELECT place FROM displaced)")
         for rows in ("fresh", "merged") if self._has("repeated") else ("fresh",):
-            self._tally(rows, +1)
+            self._tally(rows, +1, "score" in stored)
             self.db.execute(f"INSERT INTO outcomes SELECT {columns} FROM {rows}")
 
     def _has(self, table: str) -> bool:
@@ -203,13 +204,15 @@ class Merge:
             DELETE FROM displaced WHERE place IN (SELECT place FROM unchanged)
         """)
 
-    def _tally(self, rows: str, sign: int) -> None:
+    def _tally(self, rows: str, sign: int, scored: bool) -> None:
         self.db.execute(f"""
             CREATE OR REPLACE TEMP TABLE change AS {tally_query(rows, self.bucket, self.slots, sign)};
             INSERT INTO counts {cells_query("change", self.slots)};
             INSERT INTO delays SELECT bucket - bucket % {DAY}, actual, predicted, dated, delay_bin, sum(n)
             FROM change WHERE actual IS NOT NULL GROUP BY ALL
         """)
+        if scored:
+            self.db.execute(f"INSERT INTO scores {scores_query(rows, self.bucket, sign)}")
 
 
 def tally_query(rows: str, bucket: int, slots: Sequence[str], sign: int) -> str:
@@ -223,6 +226,16 @@ def tally_query(rows: str, bucket: int, slots: Sequence[str], sign: int) -> str:
             {sign} * sum({n}) AS n, {sign} * sum({n} * {weight}) AS weight,
             {sign} * sum({n} * {weight} * {weight}) AS squares
         FROM {rows} WHERE predicted IS NOT NULL AND weight IS DISTINCT FROM 0 GROUP BY ALL
+    """
+
+
+def scores_query(rows: str, bucket: int, sign: int) -> str:
+    """The rows in the shape of `scores`."""
+    n = "coalesce(n, 1)::DOUBLE"
+    return f"""
+        SELECT ts // {bucket * MICROS} * {bucket} AS bucket, actual, predicted, score,
+            {sign} * sum({n}) AS n, {sign} * sum({n} * coalesce(weight, 1)) AS weight
+        FROM {rows} WHERE score IS NOT NULL AND predicted IS NOT NULL AND weight IS DISTINCT FROM 0 GROUP BY ALL
     """
 
 

@@ -16,6 +16,39 @@ from monitor.stats.counts import Counts
 from monitor.stats.maturity import Delays
 from monitor.stats.pipeline import Intake
 
+Columns = dict[str, NDArray[Any]]
+
+
+class Tail:
+    """Follows one of the sums tables, which only grow until they are compacted."""
+
+    def __init__(self, ledger: Ledger, table: str) -> None:
+        self._ledger, self._table = ledger, table
+        self._compactions: int | None = None
+        self.rows = 0
+
+    def advance(self) -> str | None:
+        """The relation of the rows added since the last call, or None if all must be read afresh."""
+        # From the end, because a checkpoint may renumber the rows.
+        [(rows, last)] = self._ledger.db.execute(f"SELECT count(*), max(rowid) FROM {self._table}").fetchall()
+        compactions, added = self._ledger.notes.get("compactions", 0), rows - self.rows
+        same, self._compactions, self.rows = compactions == self._compactions, compactions, rows
+        return f"(FROM {self._table} WHERE rowid > {(last or 0) - added})" if same else None
+
+
+def not_yet(ledger: Ledger, now: float | None) -> list[tuple[str, int]]:
+    """Stored rows, and the sign with which to count each again, to undo what is dated after `now`."""
+    if now is None or ledger.notes.get("latest", 0) <= now * MICROS:
+        return []
+    bucket, micros = ledger.notes["bucket"], int(now * MICROS)
+    bucket_end = (int(now) - int(now) % bucket + bucket) * MICROS
+    pending = f"stored WHERE labelled_at > {micros} AND ts <= {micros}"
+    return [
+        (f"(FROM stored WHERE ts > {micros} AND ts < {bucket_end})", -1),
+        (f"(FROM {pending})", -1),
+        (f"(SELECT * REPLACE (NULL::SMALLINT AS actual) FROM {pending})", 1),
+    ]
+
 
 def read_counts(ledger: Ledger, classes: Sequence[str], segments: Sequence[str], now: float | None = None) -> Counts:
     """The counts as they stand at `now`, with the classes in the order given.
@@ -23,24 +56,14 @@ def read_counts(ledger: Ledger, classes: Sequence[str], segments: Sequence[str],
     The open bucket ends at `now`, and a label that is dated later has not come yet.
     """
     bucket = ledger.notes["bucket"]
-    cells = "FROM counts"
-    if now is not None:
-        open_bucket = int(now) - int(now) % bucket
-        micros = int(now * MICROS)
-        pending = f"stored WHERE labelled_at > {micros} AND ts <= {micros}"
-        corrections = [
-            (f"(FROM stored WHERE ts > {micros} AND ts < {(open_bucket + bucket) * MICROS})", -1),
-            (f"(FROM {pending})", -1),
-            (f"(SELECT * REPLACE (NULL::SMALLINT AS actual) FROM {pending})", 1),
-        ]
-        tallies = " UNION ALL ".join(tally_query(rows, bucket, ledger.slots, sign) for rows, sign in corrections)
-        cells = f"FROM counts UNION ALL {cells_query(f'({tallies})', ledger.slots)}"
+    tallies = " UNION ALL ".join(tally_query(rows, bucket, ledger.slots, sign) for rows, sign in not_yet(ledger, now))
+    cells = f"FROM counts UNION ALL {cells_query(f'({tallies})', ledger.slots)}" if tallies else "FROM counts"
     return as_counts(ledger, f"({cells})", classes, segments)[0]
 
 
 def as_counts(
     ledger: Ledger, cells: str, classes: Sequence[str], segments: Sequence[str], extra: Sequence[str] = ()
-) -> tuple[Counts, dict[str, NDArray[Any]]]:
+) -> tuple[Counts, Columns]:
     """Add up a relation shaped like `counts`. Entries are also told apart by `extra`, which come back by name."""
     listed = dict(
         ledger.db.execute(f"""
@@ -48,7 +71,7 @@ def as_counts(
             ORDER BY name, value
         """).fetchall()
     )
-    found = _arrays(
+    found = arrays(
         ledger,
         f"""SELECT bucket, segment, coalesce(actual, -1) AS actual, predicted, {"".join(f"{e}, " for e in extra)}
             sum(n) AS n, sum(weight) AS weight, sum(squares) AS squares
@@ -58,7 +81,7 @@ def as_counts(
     names = {ALL: "all"} | {code: name for code, name in listed.items() if code in present}
     positions = np.zeros(max(names) + 1, np.intp)
     positions[list(names)] = np.arange(len(names))
-    order = _class_order(ledger, classes)
+    order = class_order(ledger, classes)
     counts = Counts(
         tuple(classes),
         tuple(names.values()),
@@ -75,8 +98,8 @@ def as_counts(
 
 
 def read_delays(ledger: Ledger, classes: Sequence[str]) -> Delays:
-    found = _arrays(ledger, SUMS["delays"])
-    order = _class_order(ledger, classes)
+    found = arrays(ledger, SUMS["delays"])
+    order = class_order(ledger, classes)
     cell = order[found["actual"]] * len(classes) + order[found["predicted"]]
     watching_since = ledger.notes.get("first_label") if ledger.notes.get("has_ids") else None
     return Delays(found["day"], cell, found["dated"], delay_seconds(found["bin"]), found["n"], watching_since)
@@ -108,10 +131,10 @@ def read_newest(ledger: Ledger, counts: Counts, now: float) -> float | None:
     return last if newest is None else float(newest) / MICROS
 
 
-def _class_order(ledger: Ledger, classes: Sequence[str]) -> NDArray[np.intp]:
+def class_order(ledger: Ledger, classes: Sequence[str]) -> NDArray[np.intp]:
     """Each stored code's position in `classes`. The last entry is for -1, which is unlabelled."""
     return np.array([index_of(name, classes) or 0 for name in ledger.classes.names] + [len(classes)])
 
 
-def _arrays(ledger: Ledger, query: str) -> dict[str, NDArray[Any]]:
+def arrays(ledger: Ledger, query: str) -> Columns:
     return {name: np.asarray(values) for name, values in ledger.db.execute(query).fetchnumpy().items()}

@@ -49,7 +49,10 @@ class RowRules:
 
     @property
     def fields(self) -> list[str]:
-        return ["id", "actual", "labelled_at", "weight"] if self.role == "labels" else list(Columns.model_fields)
+        if self.role == "labels":
+            return ["id", "actual", "labelled_at", "weight"]
+        many_classes = self.model is not None and len(self.model.classes) > 2
+        return [name for name in Columns.model_fields if not (name == "score" and many_classes)]
 
     def reading(self, scratch: Path, clock: Callable[[], float] | None) -> Reading:
         time = self.columns.labelled_at if self.role == "labels" else self.columns.timestamp
@@ -65,6 +68,7 @@ def rules_for(model: Model, source: str) -> RowRules:
         return RowRules(
             model.sources[source], model.labels.columns or model.columns, "labels", model.where, model=model
         )
+    named = [model.columns.id] if model.labels.source else named_columns(model.columns, ("id", "actual"))
     return RowRules(
         model.source,
         model.columns,
@@ -73,6 +77,6 @@ def rules_for(model: Model, source: str) -> RowRules:
         model.segments,
         model.max_segments,
         max(map(parse_duration, model.windows + model.segment_windows)),
-        [model.columns.id] if model.labels.source else named_columns(model.columns, ("id", "actual")),
+        named + named_columns(model.columns, ["score"] * (len(model.classes) == 2)),
         model=model,
     )

@@ -24,10 +24,12 @@ TABLES = """
     CREATE TABLE editions (edition BIGINT, family BIGINT, earliest BIGINT, latest BIGINT);
     CREATE TABLE segments (id INTEGER, name VARCHAR, value VARCHAR, seen DOUBLE, listed BOOLEAN);
 
-    -- These three are sums: a change is appended as a signed row, and compaction adds the rows up.
+    -- These four are sums: a change is appended as a signed row, and compaction adds the rows up.
     CREATE TABLE counts (
         bucket BIGINT, segment INTEGER, actual SMALLINT, predicted SMALLINT,
         n DOUBLE, weight DOUBLE, squares DOUBLE);
+    -- For the whole model, by rounded score. `outcomes` holds each score as it was rounded.
+    CREATE TABLE scores (bucket BIGINT, actual SMALLINT, predicted SMALLINT, score DOUBLE, n DOUBLE, weight DOUBLE);
     -- A label in bin b came at most 2^(b/8) seconds after its prediction.
     CREATE TABLE delays (day BIGINT, actual SMALLINT, predicted SMALLINT, dated BOOLEAN, bin SMALLINT, n DOUBLE);
     CREATE TABLE intake (hour BIGINT, reason VARCHAR, n BIGINT);
@@ -42,6 +44,8 @@ OPTIONAL |= dict.fromkeys(("score", "weight"), "DOUBLE")
 SUMS = {
     "counts": """SELECT bucket, segment, actual, predicted, sum(n) AS n, sum(weight) AS weight,
         sum(squares) AS squares FROM counts GROUP BY ALL HAVING sum(n) <> 0""",
+    "scores": """SELECT bucket, actual, predicted, score, sum(n) AS n, sum(weight) AS weight
+        FROM scores GROUP BY ALL HAVING sum(n) <> 0""",
     "delays": "SELECT day, actual, predicted, dated, bin, sum(n) AS n FROM delays GROUP BY ALL HAVING sum(n) <> 0",
     "intake": "SELECT hour, reason, sum(n) AS n FROM intake GROUP BY ALL",
 }

@@ -24,6 +24,7 @@ from monitor.counting.dates import DateOrders, time_complaint
 from monitor.counting.rules import RowRules
 from monitor.counting.vocabulary import BLANK, Classes, SegmentColumn
 from monitor.spelling import canonical, listed, match_column, quoted
+from monitor.stats.rounding import LARGEST
 
 _REASON = f"ENUM({', '.join(map(literal, REASONS))})"
 
@@ -41,7 +42,7 @@ class Staged:
 
     def describe(self, db: DuckDBPyConnection, refused: str) -> list[Rejections]:
         """Count and locate the rows of the query `refused`, which gives `seq` and `reason`."""
-        found = [rejections for rejections in self.unparsed if rejections.rows]
+        found = []
         groups = db.execute(f"SELECT reason, count(*), min(seq, 1000) FROM ({refused}) GROUP BY 1 ORDER BY 1")
         for reason, rows, first in groups.fetchall():
             name, complaint = REASONS[reason]
@@ -109,7 +110,7 @@ def stage(
     unread = "reason = 'bad_labelled_at'" + " OR ts = 0" * ("timestamp" in written)
     if written and not rules.source.timestamp_format and db.execute(f"FROM staged WHERE {unread} LIMIT 1").fetchall():
         cast(local_time)
-    return Staged(batch, raw.first_rows, fields, classes, raw.rejections)
+    return Staged(batch, raw.first_rows, fields, classes, [found for found in raw.rejections if found.rows])
 
 
 _TYPES = {"key": "UHUGEINT", "predicted": "SMALLINT", "actual": "SMALLINT", "score": "DOUBLE", "weight": "DOUBLE"}
@@ -119,6 +120,7 @@ _STORED = {
     "ts": f"CASE WHEN {Column.plausible('ts')} THEN ts ELSE 0 END",
     "actual": f"nullif(actual, {BLANK})",
     "labelled_at": f"CASE WHEN actual >= 0 AND {Column.plausible('labelled_at')} THEN labelled_at END",
+    "score": f"CASE WHEN abs(score) > {LARGEST} THEN 'NaN'::DOUBLE ELSE score END",
     "weight": "CASE WHEN weight >= 0 THEN weight END",
 }
 
@@ -140,7 +142,8 @@ def _create_staged(
     db.execute(f"""
         CREATE OR REPLACE TEMP TABLE typed AS SELECT seq, CASE {cases} END AS reason, {stored}
         FROM (SELECT {_SEQ}, {", ".join(values.values())} FROM raw WHERE {kept}) AS cast_row(seq, {", ".join(values)});
-        CREATE OR REPLACE TEMP VIEW staged AS SELECT *{absent} FROM typed
+        CREATE OR REPLACE TEMP VIEW unrounded AS SELECT *{absent} FROM typed;
+        CREATE OR REPLACE TEMP VIEW staged AS FROM unrounded
     """)
 
 
@@ -192,7 +195,10 @@ def _read(
                 dated = f"labelled_at = 0 OR {Column.plausible('labelled_at')}"
                 faults["bad_labelled_at"] = f"actual >= 0 AND NOT coalesce({dated}, false)"
     if column := fields.get("score"):
-        values["score"] = column.number
+        # NaN marks a bad score until `scoring` has named it.
+        empty = f"{column.sql} IS NULL" if column.type != "VARCHAR" else f"coalesce({column.trimmed}, '') = ''"
+        unusable = f"CASE WHEN NOT {empty} THEN 'NaN'::DOUBLE END"
+        values["score"] = f"coalesce({column.real}, {unusable})"
     if column := fields.get("count"):
         values["n"] = column.whole_number
         faults["bad_count"] = "n IS NULL OR n NOT BETWEEN 0 AND 1e12"

@@ -60,6 +60,18 @@ _METRICS = [
     Metric("accuracy_gap_ratio", (*_WINDOW, "cause"), "Terms that sum to live minus reported accuracy."),
     Metric("predicted_ratio", _CLASS, "Share of outcomes predicted as this class."),
     Metric("label_coverage_ratio", _CLASS, "Share of the rows predicted as this class that have a label."),
+    *_with_limits(
+        "provisional_prevalence", _CLASS, "Prevalence from predictions or scores alone, if the model is unchanged."
+    ),
+    Metric("average_precision_ratio", _WINDOW, "Area under the precision-recall curve of the scores."),
+    Metric("roc_auc_ratio", _WINDOW, "Area under the ROC curve of the scores."),
+    Metric("cost_per_outcome", (*_WINDOW, "policy"), "Cost of errors under model, never_flag or best_threshold."),
+    Metric("best_threshold", _WINDOW, "The score threshold of least cost, or of best recall within review_capacity."),
+    Metric("best_threshold_recall_ratio", _WINDOW, "The positive class's recall at best_threshold."),
+    Metric("best_threshold_precision_ratio", _WINDOW, "The positive class's precision at best_threshold."),
+    Metric("best_threshold_queue_ratio", _WINDOW, "Share of outcomes that best_threshold would flag."),
+    Metric("review_capacity_ratio", _MODEL, "Share of outcomes that can be reviewed, as configured."),
+    Metric("reference_predicted_ratio", (*_MODEL, "class"), "Usual share of outcomes predicted as this class."),
     Metric("reported_accuracy_ratio", _MODEL, "Accuracy in the evaluation."),
     Metric("evaluation_prevalence_ratio", (*_MODEL, "class"), "Share of this class in the evaluation."),
     Metric("evaluation_recall_ratio", (*_MODEL, "class"), "Recall of this class in the evaluation."),
@@ -85,6 +97,9 @@ _METRICS = [
     Metric("newest_outcome_timestamp_seconds", _MODEL, "Time of the latest prediction."),
     Metric("rows_read_total", _MODEL, "Rows accepted from all sources, repeats included.", "counter"),
     Metric("rows_rejected_total", (*_MODEL, "reason"), "Rows that were not counted.", "counter"),
+    Metric(
+        "bad_scores_total", _MODEL, "Rows that were counted, but left out of the curves for their score.", "counter"
+    ),
     Metric("source_up", (*_MODEL, "source"), "1 if the last pull succeeded, even with nothing new."),
     Metric("last_success_timestamp_seconds", (*_MODEL, "source"), "Time of the last pull that succeeded."),
     Metric("model_up", _MODEL, "1 if the model's ledger works and its figures are current."),
@@ -108,6 +123,7 @@ _ALERTS = [
     AlertKind("recall_dropped", "critical", "the recall of a class fell", True),
     AlertKind("evaluation_mix_mismatch", "info", "the reported accuracy was measured at another class mix", True),
     AlertKind("below_baseline", "info", "accuracy is under the majority baseline", True),
+    AlertKind("flag_rate_shifted", "warning", "the mix of predictions moved; labels will tell why"),
     AlertKind("labels_biased", "warning", "late or selective labels would bias the estimates"),
     AlertKind("source_down", "warning", "a source keeps failing"),
     AlertKind("outcomes_stale", "warning", "no new outcomes are arriving"),

@@ -12,11 +12,13 @@ from monitor.stats.coverage import Coverage
 from monitor.stats.estimates import predicted_share
 from monitor.stats.rates import CAUSES
 from monitor.stats.snapshot import VERDICTS, Figures, Snapshot, Window
+from monitor.stats.stakes import POLICIES
 
 #: A metric's name, its labels, and a value.
 Sample = tuple[str, Mapping[str, str], float]
 
 _POOLED_PAST = 10
+_COUNTED = {"accepted": "rows_read_total", "bad_score": "bad_scores_total"}
 
 
 def sample(name: str, value: float | None, *labels: str) -> Iterator[Sample]:
@@ -44,8 +46,8 @@ def model_samples(snapshot: Snapshot) -> Iterator[Sample]:
         yield from sample("source_up", not health.failures, model, source)
         yield from sample("last_success_timestamp_seconds", health.last_success, model, source)
     for reason, rows in snapshot.intake.total.items():
-        if reason == "accepted":
-            yield from sample("rows_read_total", rows, model)
+        if reason in _COUNTED:
+            yield from sample(_COUNTED[reason], rows, model)
         else:
             yield from sample("rows_rejected_total", rows, model, reason)
     chosen = np.equal.outer(list(snapshot.verdicts.values()), VERDICTS)
@@ -58,6 +60,7 @@ def model_samples(snapshot: Snapshot) -> Iterator[Sample]:
     if figures.dates or any(health.last_success for health in snapshot.sources.values()):
         for window in figures.windows:
             yield from _window(model, figures, window)
+            yield from _decision(model, figures, window) if 0 in window.shown else ()
 
 
 def _alerts(snapshot: Snapshot) -> Iterator[Sample]:
@@ -80,6 +83,8 @@ def _baselines(model: str, figures: Figures) -> Iterator[Sample]:
         yield from _grid("evaluation_recall_ratio", evaluation.recall, model, classes)
     yield from _grid("reference_prevalence_ratio", reference.prevalence, model, figures.segments, classes)
     yield from _grid("reference_recall_ratio", reference.recall, model, figures.segments, classes)
+    yield from _grid("reference_predicted_ratio", figures.flags.usual, model, classes)
+    yield from sample("review_capacity_ratio", figures.policy.stakes.capacity, model)
     drift = figures.drift
     prevalence = np.stack([drift.detectable_rise, drift.detectable_fall], -1)
     yield from _grid("detectable_prevalence_ratio", prevalence, model, figures.segments, classes, ("up", "down"))
@@ -116,6 +121,25 @@ def _window(model: str, figures: Figures, window: Window) -> Iterator[Sample]:
     yield from grid("accuracy_gap_ratio", window.gap, CAUSES)
     yield from grid("predicted_ratio", predicted_share(window.outcomes), classes)
     yield from grid("label_coverage_ratio", Coverage.of(window.outcomes).share, classes)
+    if figures.positive is not None:
+        costs = figures.policy.stakes.of_policies(window.estimates.confusion, figures.positive)
+        yield from grid("cost_per_outcome", costs, POLICIES)
+
+
+def _decision(model: str, figures: Figures, window: Window) -> Iterator[Sample]:
+    """What exists only for the whole model."""
+    where = model, figures.segments[0], window.name
+    if guess := window.provisional:
+        for part, values in zip(("", "_lower", "_upper"), (guess.prevalence, *guess.limits), strict=True):
+            yield from _grid(f"provisional_prevalence{part}_ratio", values, *where, figures.classes)
+    if window.decision and (curve := window.decision.curve):
+        yield from sample("average_precision_ratio", curve.average_precision, *where)
+        yield from sample("roc_auc_ratio", curve.roc_auc, *where)
+    if window.decision and (advice := window.decision.advice):
+        yield from sample("best_threshold", advice.threshold, *where)
+        yield from sample("cost_per_outcome", advice.cost, *where, "best_threshold")
+        for name in ("recall", "precision", "queue"):
+            yield from sample(f"best_threshold_{name}_ratio", getattr(advice, name), *where)
 
 
 def _cells(rows: Floats) -> Floats:

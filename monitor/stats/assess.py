@@ -4,13 +4,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from monitor.stats.arrays import Floats, ratio, take
+from monitor.stats.arrays import Floats, ratio
 from monitor.stats.audits import plan_audit
 from monitor.stats.counts import Counts
+from monitor.stats.curves import Scores
+from monitor.stats.decision import decide
 from monitor.stats.drift import find_drift
 from monitor.stats.estimates import estimate
+from monitor.stats.flags import watch_flags
 from monitor.stats.labels import Labels, weigh_labels
 from monitor.stats.maturity import NO_DELAYS, Delays
+from monitor.stats.outlook import Outlook
 from monitor.stats.policy import Policy
 from monitor.stats.rates import Claim, accuracy_at
 from monitor.stats.reference import Reference, Starts, find_reference
@@ -19,7 +23,12 @@ from monitor.stats.streams import series
 
 
 def assess(
-    counts: Counts, policy: Policy, now: float, delays: Delays = NO_DELAYS, frozen: Starts | None = None
+    counts: Counts,
+    policy: Policy,
+    now: float,
+    delays: Delays = NO_DELAYS,
+    frozen: Starts | None = None,
+    scores: Scores | None = None,
 ) -> Figures:
     dates = (float(counts.bucket[0]), float(counts.bucket[-1])) if len(counts.bucket) else None
     counts = counts.between(-np.inf, now)
@@ -30,6 +39,8 @@ def assess(
     live = series(labels.trusted, policy.label_mode)
     reference = find_reference(counts, live, policy, frontier, frozen or {})
     claim = _claim(policy, reference)
+    drift = find_drift(live, reference, claim, policy, frontier)
+    outlook = Outlook(policy, reference, scores, worse=bool(drift.recall.on[0, :, -1:].any()))
     lengths = {**policy.windows, **policy.segment_windows}
     return Figures(
         classes=counts.classes,
@@ -42,8 +53,9 @@ def assess(
         bias=labels.bias,
         reference=reference,
         claim=claim,
-        windows=tuple(_window(name, lengths[name], counts, labels, policy, claim, now) for name in lengths),
-        drift=find_drift(live, reference, claim, policy, frontier),
+        windows=tuple(_window(name, lengths[name], counts, labels, outlook, claim, now) for name in lengths),
+        drift=drift,
+        flags=watch_flags(counts.only(0), claim, policy, now, (frozen or {}).get("flags")),
     )
 
 
@@ -75,15 +87,14 @@ def _window(
     length: float,
     counts: Counts,
     labels: Labels,
-    policy: Policy,
+    outlook: Outlook,
     claim: Claim,
     now: float,
 ) -> Window:
-    def last(cells: Counts, end: float) -> Counts:
-        cells = cells.between(end - length, end)
-        return cells if policy.since is None else take(cells, cells.bucket >= policy.since)
-
-    outcomes, mature = last(counts, now).tally(), last(labels.mature, labels.maturity.frontier).tally()
+    policy = outlook.policy
+    since = -np.inf if policy.since is None else policy.since + -policy.since % counts.width
+    latest, ripe = ((max(end - length, since), end) for end in (now, labels.maturity.frontier))
+    outcomes, mature = counts.between(*latest).tally(), labels.mature.between(*ripe).tally()
     bias = labels.bias
     estimates = estimate(
         mature,
@@ -98,4 +109,6 @@ def _window(
     expected, gap = accuracy_at(live.prevalence, claim.recall), claim.gap(live)
     selective = policy.label_mode == "sampled" or (bias is not None and bias.cause == "uneven")
     audit = plan_audit(mature.rows[0], policy.positive) if selective else None
-    return Window(name, np.flatnonzero(shown), outcomes, mature, estimates, expected, gap, audit)
+    decision = decide(policy, estimates, mature, outlook.scores if shown[0] else None, *ripe)
+    provisional = outlook.over(outcomes, *latest) if shown[0] else None
+    return Window(name, np.flatnonzero(shown), outcomes, mature, estimates, expected, gap, audit, decision, provisional)

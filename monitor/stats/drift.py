@@ -89,8 +89,8 @@ def find_drift(live: Series, reference: Reference, claim: Claim, policy: Policy,
     if classes == 2:
         rise, fall = np.fmin(rise, 1 - fall[:, ::-1]), np.fmax(fall, 1 - rise[:, ::-1])
 
-    prior = _alarm(any_along(on[:_MISS], (0, 2)), onset[:_MISS].max((0, 2)), any_along(closed[:_MISS], (0, 2)))
-    recall = _alarm(on[_MISS], onset[_MISS], closed[_MISS])
+    prior = alarm(any_along(on[:_MISS], (0, 2)), onset[:_MISS].max((0, 2)), any_along(closed[:_MISS], (0, 2)))
+    recall = alarm(on[_MISS], onset[_MISS], closed[_MISS])
     diverged = _diverged(share, prior, claim, policy.accuracy_tolerance)
     return Drift(times, prior, diverged, recall, rise, fall, 1 - detectable[_MISS])
 
@@ -111,10 +111,10 @@ def _watch(reference: Reference, policy: Policy, vanished: Bools) -> tuple[Watch
     up = np.full(len(shares.label), 1 + change)
     smallest = np.concatenate([up, 1 / up, worse / (1 - worse) * (1 - missed) / missed])
     suspected = (kind == _MISS) & (usual.segment == 0) & vanished[usual.label]
-    return Watch(usual, smallest, _budget(usual, policy.false_alarms), suspected), kind
+    return Watch(usual, smallest, budget(usual, policy.false_alarms), suspected), kind
 
 
-def _budget(usual: Usual, false_alarms: float) -> Floats:
+def budget(usual: Usual, false_alarms: float) -> Floats:
     """The model as a whole has one budget, and its segments share another.
 
     Thin streams get more of it: they need it to see anything, and busy ones hardly do.
@@ -140,7 +140,7 @@ def _vanished(live: Series) -> Bools:
     return predicted[:, -1] < np.minimum(lowest * 2 / 3, lowest - 3 * np.sqrt(lowest))  # type: ignore[no-any-return]
 
 
-def _alarm(on: Bools, onset: Ints, confirmed: Bools) -> Alarm:
+def alarm(on: Bools, onset: Ints, confirmed: Bools) -> Alarm:
     """An episode keeps the onset that it began with, whichever streams join it."""
     return Alarm(on, carry(onset, starts(on)), on[..., -1:].any(-1) & ~confirmed)
 

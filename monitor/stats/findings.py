@@ -9,6 +9,7 @@ from monitor.spelling import HOUR, MINUTE
 from monitor.stats import sentences
 from monitor.stats.arrays import Bools, shift
 from monitor.stats.counts import Counts
+from monitor.stats.curves import Scores
 from monitor.stats.rates import accuracy_at
 from monitor.stats.snapshot import Alert, Figures
 
@@ -27,11 +28,11 @@ class Finding:
     early: bool = False
 
 
-def model_findings(figures: Figures, counts: Counts) -> Iterator[Finding]:
+def model_findings(figures: Figures, counts: Counts, scores: Scores | None, now: float) -> Iterator[Finding]:
     drift, names = figures.drift, figures.segments
 
     def since(segment: int, onset: int) -> sentences.Change:
-        return sentences.Change(figures, counts, segment, float(drift.times[onset]))
+        return sentences.Change(figures, counts, scores, segment, float(drift.times[onset]))
 
     for s in np.flatnonzero(drift.prior.on[:, -1:].any(-1)).tolist():
         change, early = since(s, drift.prior.onset[s, -1]), bool(drift.prior.early[s])
@@ -41,6 +42,9 @@ def model_findings(figures: Figures, counts: Counts) -> Iterator[Finding]:
     for s, c in np.argwhere(drift.recall.on[..., -1:].any(-1)).tolist():
         description = since(s, drift.recall.onset[s, c, -1]).recall_dropped(c)
         yield Finding("recall_dropped", description, names[s], figures.classes[c], bool(drift.recall.early[s, c]))
+    if (shifted := figures.flags.shifted).on[-1:].any():
+        description = sentences.flag_rate_shifted(figures, counts, float(figures.flags.times[shifted.onset[-1]]), now)
+        yield Finding("flag_rate_shifted", description, early=bool(shifted.early))
     for s in np.flatnonzero(_mix_mismatch(figures)).tolist():
         yield Finding("evaluation_mix_mismatch", sentences.evaluation_mix_mismatch(figures, s), names[s])
     for s in np.flatnonzero(_on_longest(figures, lambda window: window.estimates.surely_below_baseline)).tolist():

@@ -10,6 +10,7 @@ from monitor.spelling import HOUR
 from monitor.stats import sentences
 from monitor.stats.assess import assess
 from monitor.stats.counts import Counts
+from monitor.stats.curves import Scores
 from monitor.stats.findings import Finding, model_findings, undecided, update_alerts, verdicts
 from monitor.stats.maturity import NO_DELAYS, Delays
 from monitor.stats.pipeline import FAILURES, Intake, Pulse, SourceHealth, labels_silence, outcomes_silence
@@ -61,6 +62,7 @@ class Observed:
     newest_outcome: float | None = None
     #: A label table that several models share has many labels for rows that this one filters out.
     orphans_expected: bool = False
+    scores: Scores | None = None
 
 
 def judge(model: str, observed: Observed, policy: Policy, memory: Memory, now: float) -> tuple[Snapshot, Memory]:
@@ -68,13 +70,14 @@ def judge(model: str, observed: Observed, policy: Policy, memory: Memory, now: f
     overall = counts.between(-np.inf, now).only(0)
     plan = repr((policy.reference.learn, policy.reference.start, policy.reference.end, policy.since))
     frozen = memory.starts if memory.plan == plan else {}
-    figures = assess(counts, _after_outage(policy, memory, now), now, observed.delays, frozen)
+    figures = assess(counts, _after_outage(policy, memory, now), now, observed.delays, frozen, observed.scores)
     label_settings = repr((policy.label_mode, policy.maturity))
     # New settings are the user's word on what is right, so no alert is kept from under the old ones.
     same = (memory.plan, memory.label_settings) == (plan, label_settings)
     judged_until = min(memory.judged_until, now) if same else 0
     keep = undecided(figures, judged_until) if same else lambda _: False
 
+    starts = {**figures.reference.starts, "flags": {**figures.flags.start, **frozen.get("flags", {})}}
     watching = memory.time is not None and now - memory.time < 2 * HOUR
     labelled = float(overall.rows[overall.is_labelled].sum())
     label_came = memory.time is not None and labelled > memory.labelled_rows
@@ -86,13 +89,13 @@ def judge(model: str, observed: Observed, policy: Policy, memory: Memory, now: f
         labels=memory.labels.beat(now if label_came else memory.labels.last, now, watching),
         labelled_rows=labelled,
         # A first load that was cut short may lack the oldest rows.
-        starts=frozen if any(health.failures for health in sources.values()) else figures.reference.starts,
+        starts=frozen if any(health.failures for health in sources.values()) else starts,
         plan=plan,
         judged_until=max(judged_until, float(figures.drift.times.max(initial=0))),
         label_settings=label_settings,
     )
     findings = [
-        *model_findings(figures, counts),
+        *model_findings(figures, counts, observed.scores, now),
         *_pipeline_findings(observed, overall, figures, policy.maturity, memory, now),
     ]
     alerts = update_alerts(memory.alerts, findings, keep, now)
@@ -140,4 +143,4 @@ def _pipeline_findings(
         yield Finding("labels_stale", sentences.stale("label", silence, "labels.maturity or labels.stale_after", now))
     by_class = np.bincount(overall.actual[overall.is_labelled], overall.rows[overall.is_labelled], len(overall.classes))
     if refused := observed.intake.too_many(by_class.min() / max(by_class.sum(), 1), observed.orphans_expected):
-        yield Finding("rows_rejected", sentences.rows_rejected(refused, sum(observed.intake.recent.values())))
+        yield Finding("rows_rejected", sentences.rows_rejected(refused, observed.intake.read_recently))

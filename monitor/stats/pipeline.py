@@ -30,11 +30,16 @@ class Intake:
     #: The latest rejected rows, newest first: when each was read, the reason, and a message with its place.
     examples: Sequence[tuple[float, str, str]] = ()
 
+    @property
+    def read_recently(self) -> int:
+        """A row with a bad score is among the accepted ones too."""
+        return sum(self.recent.values()) - self.recent.get("bad_score", 0)
+
     def too_many(self, rarest_share: float, orphans_expected: bool) -> dict[str, int]:
         """The last day's rejections by reason, if they are enough to matter."""
-        harmless = ("accepted", "purged", "orphan_label") if orphans_expected else ("accepted", "purged")
+        harmless = ("accepted", "purged", "bad_score", *["orphan_label"] * orphans_expected)
         refused = {reason: n for reason, n in self.recent.items() if n and reason not in harmless}
-        rejected, read = sum(refused.values()), sum(self.recent.values())
+        rejected, read = sum(refused.values()), self.read_recently
         # A misspelt rare class is few of the rows and all of the positives.
         misspelt = refused.get("unknown_label", 0)
         many = (rejected >= 10 and rejected >= read / 100) or (misspelt >= 10 and misspelt >= read * rarest_share / 10)

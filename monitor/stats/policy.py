@@ -6,7 +6,9 @@ from dataclasses import dataclass, field
 from monitor.spelling import DAY
 from monitor.stats.arrays import Floats
 from monitor.stats.counts import Counts
+from monitor.stats.curves import Histogram
 from monitor.stats.estimates import LabelMode
+from monitor.stats.stakes import Stakes
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,9 @@ class Evaluation:
     rows: Floats
     #: The rows themselves, if they came from a file with times.
     history: Counts | None = None
+    #: [actual, predicted]: how each class was predicted, if that is known in full.
+    predicted: Floats | None = None
+    scores: Histogram | None = None
 
 
 @dataclass(frozen=True)
@@ -48,3 +53,4 @@ class Policy:
     false_alarms: float = 0.1
     stale_after: float | None = None
     labels_stale_after: float | None = None
+    stakes: Stakes = field(default_factory=Stakes)

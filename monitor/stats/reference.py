@@ -47,8 +47,10 @@ def find_reference(counts: Counts, live: Series, policy: Policy, frontier: float
     # A new version learns its own recalls, whatever the reference period says.
     recall_end = plan.end if since <= begin else None
     spans = {
-        "share": _span(live, segments, begin, plan.end, plan.learn, frontier, frozen.get("share")),
-        "recall": _span(live, segments, max(begin, since), recall_end, plan.learn, frontier, frozen.get("recall")),
+        "share": learning_span(live, segments, begin, plan.end, plan.learn, frontier, frozen.get("share")),
+        "recall": learning_span(
+            live, segments, max(begin, since), recall_end, plan.learn, frontier, frozen.get("recall")
+        ),
     }
     shares, misses = _measure_both(live, spans["share"], spans["recall"])
     share_rows, recall_rows = (
@@ -120,7 +122,7 @@ def _with_evaluated(learned: Usual, policy: Policy, ready: float) -> list[Usual]
     return [learned, first, later]
 
 
-def _span(
+def learning_span(
     live: Series,
     segments: Sequence[str],
     earliest: float,

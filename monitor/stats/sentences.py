@@ -1,6 +1,8 @@
 """What each alert says: plain sentences, with the figures that a person needs to act."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -8,7 +10,9 @@ from monitor.spelling import DAY, format_duration
 from monitor.stats.arrays import Bools, Floats
 from monitor.stats.attribution import Attribution, attribute
 from monitor.stats.counts import Counts
-from monitor.stats.estimates import Estimates, estimate
+from monitor.stats.curves import Scores
+from monitor.stats.decision import decide
+from monitor.stats.estimates import Estimates, estimate, predicted_share
 from monitor.stats.labels import Bias, as_declared
 from monitor.stats.pipeline import Silence, SourceHealth
 from monitor.stats.rates import accuracy_at
@@ -20,8 +24,8 @@ from monitor.stats.wording import PER, amount, mix, named, percent, when
 class Change:
     """One segment over the buckets since a change began."""
 
-    def __init__(self, figures: Figures, counts: Counts, segment: int, onset: float) -> None:
-        self._figures, self._segment, self._onset = figures, segment, onset
+    def __init__(self, figures: Figures, counts: Counts, scores: Scores | None, segment: int, onset: float) -> None:
+        self._figures, self._scores, self._segment, self._onset = figures, scores, segment, onset
         self._cells = counts.between(onset, figures.maturity.frontier)
         estimates = self._estimate(self._cells.only(segment))
         self._live, self._confusion = estimates.rates, estimates.confusion[0]
@@ -38,7 +42,9 @@ class Change:
             return Stream(confusion[:, label].sum(-1), confusion.sum((1, 2)))
 
         segments = self._segments(figures.reference.share_rows, share, figures.drift.prior.on[:, -1], flip=False)
-        return _joined(self._prevalence(), self._cause(), segments.sentence, self._accuracies(), self._queue())
+        return _joined(
+            self._prevalence(), self._cause(), segments.sentence, self._accuracies(), self._queue(), self._advice
+        )
 
     def accuracy_diverged(self) -> str:
         return _joined(f"The {self._claimed} accuracy no longer holds, because the prior moved.", self.prior_drift())
@@ -69,7 +75,24 @@ class Change:
             self._prevalence("In that time"),
             self._accuracies(),
             self._queue(),
+            self._advice,
         )
+
+    @cached_property
+    def _advice(self) -> str | None:
+        """The costs and the best threshold at the prior since the change."""
+        figures = self._figures
+        if self._segment or figures.positive is None:
+            return None
+        cells = as_declared(self._cells.only(0), figures.policy)
+        tally, span = cells.tally(), (self._onset, figures.maturity.frontier)
+        since = decide(figures.policy, self._estimate(cells), tally, self._scores, *span)
+        longest = figures.longest(0).decision
+        assert since
+        # While the recalls hold, the scores of each class do too, and the longest window has more of them.
+        if longest and longest.curve and not figures.drift.recall.on[0, :, -1].any():
+            since = replace(since, curve=longest.at(self._live.prevalence[0, figures.positive]).curve)
+        return _joined(since.cost_sentence, since.advice_sentence if since.advice else None)
 
     def _estimate(self, cells: Counts) -> Estimates:
         return estimate(as_declared(cells, self._figures.policy).tally(), self._figures.policy.label_mode)
@@ -131,6 +154,25 @@ def _joined(*sentences: str | None) -> str:
     return " ".join(filter(None, sentences))
 
 
+def flag_rate_shifted(figures: Figures, counts: Counts, onset: float, now: float) -> str:
+    classes, usual = figures.classes, figures.flags.usual
+    live = predicted_share(counts.between(onset, now).only(0).tally())[0]
+    moved = np.argsort(-np.nan_to_num(abs(live - usual) / np.sqrt(usual + 1e-9)))[:3].tolist()
+    parts = [
+        f"{percent(live[c])} as {named(classes[c])} (usually {percent(usual[c])})"
+        for c in (moved if figures.positive is None else [figures.positive])
+    ]
+    told = figures.drift.prior.on[0, -1:].any() or figures.drift.recall.on[0, :, -1:].any()
+    latest = min(figures.policy.windows, key=figures.policy.windows.__getitem__)
+    provisional = next(window.provisional for window in figures.windows if window.name == latest)
+    guess = provisional.sentence(classes, figures.positive) if provisional else None
+    return _joined(
+        f"Since {when(onset)} the model has predicted {', '.join(parts)}.",
+        "The prior, the inputs or the model changed; labels will tell.",
+        "They already show a change: see this model's other alerts." if told else guess and f"Over {latest}: {guess}",
+    )
+
+
 def evaluation_mix_mismatch(figures: Figures, segment: int) -> str:
     window, claim = figures.longest(segment), figures.claim
     live = window.estimates.rates
@@ -147,6 +189,7 @@ def evaluation_mix_mismatch(figures: Figures, segment: int) -> str:
 def below_baseline(figures: Figures, segment: int) -> str:
     window = figures.longest(segment)
     live = window.estimates.rates
+    worth = window.decision.cost_sentence if window.decision and not segment else None
     return (
         f"Accuracy over {window.name} is {percent(live.accuracy[segment])} at "
         f"{mix(figures.classes, live.prevalence[segment], figures.positive)}, and always guessing "
@@ -157,6 +200,7 @@ def below_baseline(figures: Figures, segment: int) -> str:
             if live.balanced_accuracy[segment] > 1 / len(figures.classes) and live.majority_baseline[segment] > 0.75
             else "The recalls show which classes it gets wrong."
         )
+        + (f" {worth}" if worth else "")
     )
 
 

@@ -7,12 +7,15 @@ from monitor.spelling import format_time
 from monitor.stats.arrays import Floats, Ints
 from monitor.stats.audits import Audit
 from monitor.stats.counts import Counts, Tally
+from monitor.stats.decision import Decision
 from monitor.stats.drift import Drift
 from monitor.stats.estimates import Estimates
+from monitor.stats.flags import Flags
 from monitor.stats.labels import Bias
 from monitor.stats.maturity import Maturity
 from monitor.stats.pipeline import Intake, SourceHealth
 from monitor.stats.policy import Policy
+from monitor.stats.provisional import Provisional
 from monitor.stats.rates import Claim
 from monitor.stats.reference import Reference
 
@@ -34,6 +37,9 @@ class Window:
     gap: Floats
     #: For the whole model, if only some rows get a label.
     audit: Audit | None
+    #: For the whole model: from the mature rows if it has two classes, and from all rows if there are any.
+    decision: Decision | None
+    provisional: Provisional | None
 
 
 @dataclass(frozen=True)
@@ -54,6 +60,7 @@ class Figures:
     claim: Claim
     windows: tuple[Window, ...]
     drift: Drift
+    flags: Flags
 
     def longest(self, segment: int) -> Window:
         """The longest window of the model, or of its segments."""

@@ -1,6 +1,6 @@
 """The figures for one set of outcomes, as `report` and `project` show them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -12,8 +12,10 @@ from monitor.stats.rates import Rates, rates, restate, two_class
 if TYPE_CHECKING:
     from monitor.stats.audits import Audit
     from monitor.stats.counts import Counts
+    from monitor.stats.decision import Decision
     from monitor.stats.estimates import LabelMode
     from monitor.stats.intervals import Interval
+    from monitor.stats.provisional import Provisional
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,8 @@ class Summary:
     #: Why some figures are missing.
     withheld: str | None = None
     audit: "Audit | None" = None
+    #: With two classes.
+    decision: "Decision | None" = None
 
     def at(self, prevalence: float, rows: float) -> "Summary":
         """The same model where the positive class has this prevalence. The others keep their proportions."""
@@ -36,7 +40,8 @@ class Summary:
         mix = others / others.sum() * (1 - prevalence)
         mix[self.positive] = prevalence
         confusion = restate(self.weighted, mix, rows)
-        return Summary(self.classes, self.positive, rows, confusion, confusion, rates(confusion))
+        decision = self.decision and self.decision.at(prevalence)
+        return Summary(self.classes, self.positive, rows, confusion, confusion, rates(confusion), decision=decision)
 
     def queue(self, per: float) -> dict[str, float] | None:
         """What reviewing every flagged row would mean, for each `per` outcomes."""
@@ -58,6 +63,11 @@ class Report:
     #: A file's rows by day, and how they came to have a label. Rows with no time are in bucket 0.
     counts: "Counts | None" = None
     mode: "LabelMode" = "complete"
+    #: For rows that have no label yet.
+    provisional: "Provisional | None" = None
+    bad_scores: int = 0
+    #: The same figures at each of several prevalences.
+    what_if: Sequence[Summary] = ()
 
 
 def projection(recall: float, specificity: float, prevalence: float, rows: float) -> Summary:

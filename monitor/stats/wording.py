@@ -21,6 +21,13 @@ def amount(rows: float) -> str:
     return f"{rows:,.0f}" if abs(rows) >= 10 else f"{rows:.2g}"
 
 
+def number(value: float) -> str:
+    """Three significant digits, and never an exponent."""
+    decimals = max(0, 2 - math.floor(math.log10(abs(value)))) if value else 0
+    text = f"{value:,.{decimals}f}"
+    return text.rstrip("0").rstrip(".") if decimals else text
+
+
 def when(seconds: float) -> str:
     return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%d %H:%M UTC")
 

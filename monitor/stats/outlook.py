@@ -1,0 +1,73 @@
+"""Each window's provisional prevalence: which known rates to use, and whether they still hold."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from monitor.spelling import DAY
+from monitor.stats.arrays import Floats, ratio
+from monitor.stats.counts import Tally
+from monitor.stats.curves import Histogram, Scores
+from monitor.stats.estimates import LabelMode, estimate, predicted_share
+from monitor.stats.labels import as_declared
+from monitor.stats.policy import Policy
+from monitor.stats.provisional import Profile, Provisional, from_predictions, from_scores
+from monitor.stats.reference import ENOUGH_ROWS, Reference
+from monitor.stats.usual import SPANS
+
+
+def profile_of(tally: Tally, mode: LabelMode) -> Profile:
+    """How the whole model's labelled rows were predicted."""
+    confusion, counted = estimate(tally, mode).confusion[0], tally.labelled[0]
+    shares = ratio(confusion, confusion.sum(1, keepdims=True))
+    # Where labels are thin for one prediction, a class's rates are only as sure as its thinnest cell.
+    thinnest = np.where(counted > 0, ratio(counted, confusion), ratio(counted.sum(0), confusion.sum(0), np.inf)).min(1)
+    return Profile(shares, np.nan_to_num(confusion.sum(1) * thinnest))
+
+
+@dataclass(frozen=True)
+class Outlook:
+    policy: Policy
+    reference: Reference
+    scores: Scores | None
+    #: A recall is known to have dropped.
+    worse: bool
+
+    def over(self, outcomes: Tally, start: float, end: float) -> Provisional | None:
+        """For the outcomes of this span, labelled or not. None if there are none."""
+        rows, classes = outcomes.rows[0].sum(), outcomes.rows.shape[-1]
+        if not rows:
+            return None
+        if self.worse:
+            return Provisional.withhold(classes, "a recall has dropped, so the known rates no longer hold")
+        profile, known, mode = self._known
+        if profile is None:
+            return Provisional.withhold(classes, "that takes the rates of an evaluation or a learned reference")
+        profile = Profile(profile.shares, np.minimum(profile.rows, self._steady_rows(end - start)))
+        positive, found = self.policy.positive, None
+        if self.scores and known and positive is not None:
+            found = from_scores(self.scores(start, end), known, mode, positive, profile.rows)
+        return found or from_predictions(predicted_share(outcomes)[0], rows, profile)
+
+    @cached_property
+    def _known(self) -> tuple[Profile | None, Histogram | None, LabelMode]:
+        """Production's own rates, once they are learned, and until then the evaluation's."""
+        policy, learned = self.policy, self.reference.recall_rows.only(0)
+        evaluation = policy.evaluation
+        if len(learned.rows) and not (policy.reference.is_evaluation and evaluation and evaluation.history):
+            profile = profile_of(as_declared(learned, policy).tally(), policy.label_mode)
+            if (profile.rows >= ENOUGH_ROWS).all() or evaluation is None:
+                span = float(learned.bucket[0]), float(learned.bucket[-1] + learned.width)
+                return profile, self.scores(*span) if self.scores else None, policy.label_mode
+        if evaluation is None or evaluation.predicted is None:
+            return None, None, "complete"
+        return Profile(evaluation.predicted, evaluation.rows), evaluation.scores, "complete"
+
+    def _steady_rows(self, seconds: float) -> Floats:
+        """Rates wobble from day to day, which no number of rows removes. This many rows have as much noise."""
+        misses, rows = self.reference.misses, np.full(self.reference.recall.shape[1], np.inf)
+        measured = (misses.segment == 0) & np.isfinite(misses.days)
+        wobble, rate = misses.wobble[measured, abs(SPANS * DAY - seconds).argmin()], misses.hourly[measured].mean(1)
+        np.minimum.at(rows, misses.label[measured], np.maximum(1 / (wobble * rate * (1 - rate)), ENOUGH_ROWS))
+        return rows
