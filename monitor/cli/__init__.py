@@ -8,13 +8,22 @@ from typing import Annotated
 import typer
 
 from monitor import __version__
-from monitor.cli import figures, starting, watching
+from monitor.cli import backup, figures, replaying, starting, status, watching
 from monitor.errors import PriorwatchError
 from monitor.spelling import printable
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-_COMMANDS = (watching.demo, starting.init, watching.run, watching.check, watching.replay)
-for command in (*_COMMANDS, figures.report, figures.project):
+for command in (
+    watching.demo,
+    starting.init,
+    watching.run,
+    watching.check,
+    status.status,
+    replaying.replay,
+    figures.report,
+    figures.project,
+    backup.backup,
+):
     app.command()(command)
 
 

@@ -21,13 +21,7 @@ class Access:
     @staticmethod
     def of(config: Web) -> "Access":
         tls = _context(config.cert_file, config.key_file) if config.cert_file and config.key_file else None
-        scheme, credentials = None, ""
-        if config.password:
-            login = f"{config.username}:{config.password.get_secret_value()}"
-            scheme, credentials = "Basic", b64encode(login.encode()).decode()
-        elif config.bearer_token:
-            scheme, credentials = "Bearer", config.bearer_token.get_secret_value()
-        return Access(tls, scheme, credentials, config.enable_reload)
+        return Access(tls, *login(config), config.enable_reload)
 
     def admits(self, authorization: str) -> bool:
         if self.scheme is None:
@@ -36,6 +30,13 @@ class Access:
         return scheme.lower() == self.scheme.lower() and compare_digest(
             given.strip().encode(), self.credentials.encode()
         )
+
+
+def login(config: Web) -> tuple[str | None, str]:
+    """The two parts of the Authorization header that the listener asks for."""
+    if config.password:
+        return "Basic", b64encode(f"{config.username}:{config.password.get_secret_value()}".encode()).decode()
+    return ("Bearer", config.bearer_token.get_secret_value()) if config.bearer_token else (None, "")
 
 
 def _context(certificate: Path, key: Path) -> ssl.SSLContext:

@@ -12,7 +12,8 @@ import httpx
 from monitor.config.root import Alertmanager
 from monitor.errors import InputError, explain
 from monitor.outputs.catalogue import ALERTS, SEVERITIES
-from monitor.spelling import MINUTE
+from monitor.outputs.links import page_path
+from monitor.spelling import MINUTE, printable
 from monitor.stats.snapshot import Alert
 
 log = logging.getLogger(__name__)
@@ -34,13 +35,14 @@ def _postable(
     return {
         "labels": {**labels, **own, **({} if alert.label is None else {"class": alert.label})},
         "annotations": {
-            "summary": f"{subject}: {kind.summary}",
-            "description": alert.description,
+            # Receivers pass these on to terminals and mail headers.
+            "summary": printable(f"{subject}: {kind.summary}"),
+            "description": printable(alert.description),
             **({"runbook_url": f"{runbook}#{alert.name}"} if runbook else {}),
         },
         "startsAt": datetime.fromtimestamp(min(alert.start, now, end), UTC).isoformat(),
         "endsAt": datetime.fromtimestamp(end, UTC).isoformat(),
-        **({"generatorURL": link} if link else {}),
+        **({"generatorURL": f"{link.rstrip('/')}/{page_path(model, alert.segment)}"} if link else {}),
     }
 
 

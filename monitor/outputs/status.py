@@ -1,70 +1,57 @@
-"""Snapshots as text and as JSON."""
+"""A snapshot as the JSON of /api/v1/status, and the sentences that the status page shares with it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from monitor.outputs.catalogue import ALERTS, SEVERITIES
+from monitor.outputs.catalogue import ALERTS
 from monitor.outputs.documents import by_name, rates_document, whole
-from monitor.outputs.terminal import paragraph
-from monitor.spelling import HOUR, format_time, printable
+from monitor.spelling import HOUR, format_time
 from monitor.stats.arrays import take
 from monitor.stats.rates import CAUSES
-from monitor.stats.snapshot import Snapshot
+from monitor.stats.reference import ENOUGH_ROWS
+from monitor.stats.snapshot import Figures, Snapshot, Window
 from monitor.stats.summary import plain
 from monitor.stats.wording import mix, percent, when
 
-VERDICT_WORDS = {
-    "learning": "still learning what is usual",
-    "unknown": "cannot tell from the data at hand",
-    "steady": "neither the prior nor the model has changed",
-    "prior_moved": "the prior moved; no recall is known to have dropped",
-    "model_worse": "the model got worse; the prior is not known to have moved",
-    "both": "the prior moved, and the model got worse",
-}
+
+def notes(snapshot: Snapshot) -> list[str]:
+    """What is amiss, or missing, although no alert may say so."""
+    found = [snapshot.notice, *(health.error for health in snapshot.sources.values())]
+    if (figures := snapshot.figures) and (audit := figures.longest(0).audit) and not figures.bias:
+        found.append(audit.explain(figures.classes))
+    return [note for note in dict.fromkeys(found) if note]
 
 
-def status_text(snapshots: Sequence[Snapshot], least: str = "info") -> str:
-    """Each model's verdict, and its alerts of at least this severity."""
-    blocks = []
-    for snapshot in snapshots:
-        verdict = snapshot.verdicts["all"]
-        lines = [printable(f"{snapshot.model}: {verdict} ({VERDICT_WORDS[verdict]})")]
-        notes = [snapshot.notice, *(health.error for health in snapshot.sources.values()), _headline(snapshot)]
-        if (figures := snapshot.figures) and (audit := figures.longest(0).audit) and not figures.bias:
-            notes.append(audit.explain(figures.classes))
-        firing = {alert.key for alert in snapshot.firing}
-        for alert in snapshot.firing:
-            severity = ALERTS[alert.name].severity_for(alert.segment)
-            repeats = (alert.name, "all", alert.label) in firing and alert.segment != "all"
-            repeats |= alert.name == "prior_drift" and ("accuracy_diverged", alert.segment, None) in firing
-            if severity in SEVERITIES[SEVERITIES.index(least) :] and not repeats:
-                where = "" if alert.segment == "all" else f" in {alert.segment}"
-                notes.append(f"{severity.upper()} {alert.name}{where}: {alert.description}")
-        blocks.append(
-            "\n".join(lines + [line for note in dict.fromkeys(notes) if note for line in paragraph(note, "  ")])
-        )
-    return "\n\n".join(blocks)
+def telling_window(figures: Figures, segment: int) -> Window:
+    """The shortest window with enough rows of each class to go by; failing that, the longest that has estimates."""
+    lengths = (figures.policy.segment_windows if segment else None) or figures.policy.windows
+    windows = sorted((w for w in figures.windows if w.name in lengths), key=lambda window: lengths[window.name])
+    known = [window for window in windows if not np.isnan(window.estimates.rates.accuracy[segment])] or windows
+    return next((w for w in known if w.mature.labelled[segment].sum(-1).min() >= ENOUGH_ROWS), known[-1])
 
 
-def _headline(snapshot: Snapshot) -> str | None:
-    """The figures of the shortest window that has any."""
+def span(snapshot: Snapshot, figures: Figures, window: Window) -> str:
+    frontier = figures.maturity.frontier
+    lags = snapshot.time - frontier > 2 * HOUR and figures.dates and frontier > figures.dates[0]
+    return window.name + (f" to {when(frontier)} (later labels may be pending)" if lags else "")
+
+
+def _summary(snapshot: Snapshot) -> str | None:
     figures = snapshot.figures
     if figures is None:
         return None
-    evaluation, frontier = figures.policy.evaluation, figures.maturity.frontier
+    window, evaluation = telling_window(figures, 0), figures.policy.evaluation
+    rates = take(window.estimates.rates, 0)
+    if np.isnan(rates.accuracy):
+        return None
     reported = f" (reported {percent(evaluation.accuracy)})" if evaluation else ""
-    until = f" to {when(frontier)} (later labels may be pending)" if snapshot.time - frontier > 2 * HOUR else ""
-    for window in sorted(figures.windows, key=lambda window: window.mature.rows[0].sum()):
-        rates = window.estimates.rates
-        if not np.isnan(rates.accuracy[0]):
-            return (
-                f"Over {window.name}{until}, at {mix(figures.classes, rates.prevalence[0], figures.positive)}: "
-                f"accuracy {percent(rates.accuracy[0])}{reported}, majority baseline "
-                f"{percent(rates.majority_baseline[0])}, balanced accuracy {percent(rates.balanced_accuracy[0])}."
-            )
-    return None
+    return (
+        f"Over {span(snapshot, figures, window)}, at {mix(figures.classes, rates.prevalence, figures.positive)}: "
+        f"accuracy {percent(float(rates.accuracy))}{reported}, majority baseline "
+        f"{percent(float(rates.majority_baseline))}, balanced accuracy {percent(float(rates.balanced_accuracy))}."
+    )
 
 
 def status_document(snapshot: Snapshot) -> dict[str, Any]:
@@ -72,7 +59,8 @@ def status_document(snapshot: Snapshot) -> dict[str, Any]:
         "name": snapshot.model,
         "time": format_time(snapshot.time),
         "verdict": snapshot.verdicts["all"],
-        "notice": snapshot.notice,
+        "summary": _summary(snapshot),
+        "notes": notes(snapshot),
         "segments": {name: verdict for name, verdict in snapshot.verdicts.items() if name != "all"},
         "alerts": [
             {

@@ -1,11 +1,10 @@
 """What `replay` found, as a timeline for the terminal and as JSON."""
 
-from collections.abc import Mapping
 from typing import Any
 
 from monitor.outputs.catalogue import ALERTS
-from monitor.outputs.status import VERDICT_WORDS
 from monitor.outputs.terminal import paragraph, table
+from monitor.outputs.verdicts import VERDICT_WORDS
 from monitor.spelling import DAY, format_duration, format_time, printable
 from monitor.stats.episodes import Timeline
 from monitor.stats.snapshot import Alert
@@ -14,10 +13,10 @@ from monitor.stats.wording import when
 _COLUMNS = 60
 
 
-def timelines_document(timelines: Mapping[str, Timeline]) -> dict[str, Any]:
-    episodes = [
+def episodes_document(timeline: Timeline) -> list[dict[str, Any]]:
+    return [
         {
-            "model": model,
+            "model": timeline.snapshot.model,
             "segment": alert.segment,
             "alert": alert.name,
             "class": alert.label,
@@ -26,17 +25,17 @@ def timelines_document(timelines: Mapping[str, Timeline]) -> dict[str, Any]:
             "severity": ALERTS[alert.name].severity_for(alert.segment),
             "description": alert.description,
         }
-        for model, timeline in timelines.items()
         for alert in timeline.episodes
     ]
-    models = [
-        {"model": model, "start": format_time(t.start), "end": format_time(t.end), "verdict": t.verdict}
-        for model, t in timelines.items()
-    ]
-    return {"episodes": episodes, "models": models}
 
 
-def timeline_text(model: str, timeline: Timeline) -> str:
+def model_document(timeline: Timeline) -> dict[str, Any]:
+    start, end = format_time(timeline.start), format_time(timeline.end)
+    return {"model": timeline.snapshot.model, "start": start, "end": end, "verdict": timeline.verdict}
+
+
+def timeline_text(timeline: Timeline) -> str:
+    model = timeline.snapshot.model
     episodes, days = timeline.episodes, (timeline.end - timeline.start) / DAY
     critical = sum(ALERTS[alert.name].severity_for(alert.segment) == "critical" for alert in episodes)
     count = f"{len(episodes)} episode{'s' * (len(episodes) != 1)}, {critical} critical" if episodes else "no alerts"
@@ -49,7 +48,7 @@ def timeline_text(model: str, timeline: Timeline) -> str:
     for alert in episodes:
         lasted = "still firing" if alert.end is None else f"for {format_duration(alert.end - alert.start)}"
         severity = ALERTS[alert.name].severity_for(alert.segment)
-        lines.append(printable(f"  {when(alert.start)}  {severity.upper()} {_name(alert)}, {lasted}"))
+        lines.append(printable(f"  {when(alert.start)}  {severity.upper()} {episode_name(alert)}, {lasted}"))
         # The main alert repeats prior_drift's sentences, and segments would repeat the model's.
         said = any(a.name == "accuracy_diverged" and (a.segment, a.start) == ("all", alert.start) for a in episodes)
         if alert.segment == "all" and not (alert.name == "prior_drift" and said):
@@ -57,7 +56,7 @@ def timeline_text(model: str, timeline: Timeline) -> str:
     return "\n".join(lines)
 
 
-def _name(alert: Alert) -> str:
+def episode_name(alert: Alert) -> str:
     return (
         alert.name
         + (f" of {alert.label}" if alert.label else "")
@@ -72,6 +71,6 @@ def _bars(timeline: Timeline) -> list[list[str]]:
     bars: dict[str, list[str]] = {}
     for alert in sorted(timeline.episodes, key=lambda alert: alert.segment != "all"):
         first, last = column(alert.start), column(timeline.end if alert.end is None else alert.end)
-        bars.setdefault(_name(alert), ["."] * _COLUMNS)[first : last + 1] = "#" * (last + 1 - first)
+        bars.setdefault(episode_name(alert), ["."] * _COLUMNS)[first : last + 1] = "#" * (last + 1 - first)
     axis = format_time(timeline.start)[:10].ljust(_COLUMNS - 10) + format_time(timeline.end)[:10]
     return [["", axis], *([name, "".join(bar)] for name, bar in bars.items())]

@@ -1,15 +1,17 @@
-"""The listener: metrics, status and probes, all from the board."""
+"""The listener: metrics, the status page and probes, all from the board."""
 
+import asyncio
 import logging
 import socket
 import ssl
 import threading
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from importlib.resources import files
 from ipaddress import ip_address
 
 import uvicorn
 from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import Headers
 from starlette.middleware import Middleware
 from starlette.middleware.gzip import GZipMiddleware
@@ -21,16 +23,23 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from monitor import __version__
 from monitor.config.fields import split_address
 from monitor.errors import PriorwatchError, explain
+from monitor.outputs import pages
 from monitor.outputs.access import Access
 from monitor.outputs.board import Board
 from monitor.outputs.exposition import CONTENT_TYPE, page, process_metrics, render
 from monitor.outputs.samples import sample
-from monitor.outputs.status import status_document, status_text
+from monitor.outputs.status import status_document
 
 log = logging.getLogger(__name__)
 
 #: These tell nothing about any model. Every other path, present or future, asks for the credentials.
 _OPEN = ("/-/healthy", "/-/ready", "/runbook")
+_PAGE_HEADERS = {
+    "Content-Security-Policy": f"{pages.POLICY}; frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "no-referrer",
+    "Cache-Control": "no-store",
+}
 
 
 def _guarded(app: ASGIApp, access: Callable[[], Access]) -> ASGIApp:
@@ -62,12 +71,26 @@ def application(
         models = [status_document(snapshot) for snapshot in board.snapshots]
         return JSONResponse({"version": __version__, "ready": board.ready, "models": models})
 
-    def home(_: Request) -> Response:
-        text = status_text(board.snapshots) or "The first cycle is still running."
-        links = "See also /metrics, /api/v1/status and /runbook."
-        return PlainTextResponse(
-            f"priorwatch {__version__}\n\n{text}\n\n{links}\n", headers={"X-Content-Type-Options": "nosniff"}
-        )
+    def overview(_: Request) -> Response:
+        return HTMLResponse(pages.overview_page(board.snapshots, board.ready), headers=_PAGE_HEADERS)
+
+    def model(request: Request) -> Response:
+        name, segment = request.query_params.get("name"), request.query_params.get("segment", "all")
+        for snapshot in board.snapshots:
+            if snapshot.model == name and segment in snapshot.verdicts:
+                return HTMLResponse(pages.model_page(snapshot, segment, runbook_url()), headers=_PAGE_HEADERS)
+        return PlainTextResponse("no such model or segment; the status page lists those there are\n", 404)
+
+    visitors = asyncio.Lock()
+
+    def in_turn(handler: Callable[[Request], Response]) -> Callable[[Request], Awaitable[Response]]:
+        """Visitors queue for one thread, so that no crowd of them takes the threads that scrapes need."""
+
+        async def wait(request: Request) -> Response:
+            async with visitors:
+                return await run_in_threadpool(handler, request)
+
+        return wait
 
     def runbook(_: Request) -> Response:
         return HTMLResponse(files("monitor.outputs").joinpath("runbook.html").read_bytes())
@@ -86,9 +109,10 @@ def application(
 
     return Starlette(
         routes=[
-            Route("/", home),
+            Route("/", in_turn(overview)),
+            Route("/model", in_turn(model)),
             Route("/metrics", metrics),
-            Route("/api/v1/status", status),
+            Route("/api/v1/status", in_turn(status)),
             Route("/runbook", runbook),
             Route("/-/healthy", healthy),
             Route("/-/ready", ready),

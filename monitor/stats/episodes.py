@@ -13,7 +13,9 @@ import numpy as np
 
 from monitor.spelling import DAY
 from monitor.stats.arrays import Floats, Ints
+from monitor.stats.curves import Scores
 from monitor.stats.drift import memory as drift_memory
+from monitor.stats.findings import DRIFT_ALERTS
 from monitor.stats.history import History
 from monitor.stats.judge import Memory, Observed, judge
 from monitor.stats.labels import weigh_labels
@@ -25,11 +27,18 @@ from monitor.stats.snapshot import Alert, Figures, Snapshot
 @dataclass(frozen=True)
 class Timeline:
     start: float
-    end: float
-    #: The verdict at the end.
-    verdict: str
     #: Each with its start, its end, and its description when it began.
     episodes: Sequence[Alert]
+    #: How things stood at the end.
+    snapshot: Snapshot
+
+    @property
+    def end(self) -> float:
+        return self.snapshot.time
+
+    @property
+    def verdict(self) -> str:
+        return self.snapshot.verdicts["all"]
 
 
 @dataclass(frozen=True)
@@ -66,11 +75,13 @@ class _Feed:
                 yield from (following - self._width, following)
 
 
-def find_episodes(history: History, policy: Policy, wanted: Callable[[Alert], bool]) -> Timeline:
-    """`history` must have rows."""
+def find_episodes(
+    history: History, policy: Policy, wanted: Callable[[Alert], bool], model: str = "", scores: Scores | None = None
+) -> Timeline:
+    """`history` must have rows. `scores` are as they stand at its end, so only the last judgement has them."""
     episodes: list[Alert] = []
     running: dict[tuple[str, str, str | None], int] = {}
-    for state in _Replay(history, policy, wanted).states():
+    for state in _Replay(model, history, policy, wanted, scores).states():
         firing = {alert.key: alert for alert in state.memory.alerts if alert.end is None and wanted(alert)}
         for key in running.keys() - firing.keys():
             index = running.pop(key)
@@ -78,26 +89,44 @@ def find_episodes(history: History, policy: Policy, wanted: Callable[[Alert], bo
         for key in [key for key in firing if key not in running]:
             running[key] = len(episodes)
             episodes.append(replace(firing[key], start=state.time))
-    verdict = state.snapshot.verdicts["all"] if state.snapshot else "unknown"
-    return Timeline(float(history.counts.bucket[0]), state.time, verdict, episodes)
+    assert state.snapshot
+    return Timeline(float(history.counts.bucket[0]), episodes, state.snapshot)
+
+
+def snapshots_at(model: str, history: History, policy: Policy, times: Sequence[int]) -> Iterator[Snapshot]:
+    """What the daemon would have shown at these ends of buckets, which lie within the history, in order."""
+    asked = set(times)
+    # Only the drift alerts depend on what went before, so only their changes are worth finding on the way.
+    for state in _Replay(model, history, policy, lambda alert: alert.name in DRIFT_ALERTS).states(times):
+        if state.time in asked and state.snapshot:
+            yield state.snapshot
+        if state.time >= times[-1]:
+            return
 
 
 class _Replay:
-    def __init__(self, history: History, policy: Policy, wanted: Callable[[Alert], bool]) -> None:
-        self._history, self._policy, self._wanted = history, policy, wanted
+    def __init__(
+        self,
+        model: str,
+        history: History,
+        policy: Policy,
+        wanted: Callable[[Alert], bool],
+        scores: Scores | None = None,
+    ) -> None:
+        self._model, self._history, self._policy, self._wanted, self._scores = model, history, policy, wanted, scores
         counts = history.counts
         self._width = counts.width
         overall = counts.segment == 0
         self._outcomes = _Feed(counts.bucket[overall] + counts.width, counts.width, history.newest)
         self._labels = _Feed(history.known[overall & counts.is_labelled], counts.width)
 
-    def states(self) -> Iterator[_State]:
+    def states(self, stops: Sequence[int] = ()) -> Iterator[_State]:
         """In order of time. Between two that follow each other, the same alerts fire."""
         steps = self._outcomes.arrivals
         first, last = int(steps[0]), int(steps[-1])
         # The charts look back far enough that each of these shows all that happened since the one before.
         stride = min(drift_memory(self._width) // 2, max(1, 30 * DAY // self._width))
-        known = {*steps[::stride].tolist(), last, *self._guard_changes()}
+        known = {*steps[::stride].tolist(), last, *stops, *self._guard_changes()}
         known.update(self._outcomes.long_silences(self._policy.stale_after))
         known.update(self._labels.long_silences(self._policy.labels_stale_after))
         state = _State(first - self._width, None, Memory(first_time=first))
@@ -124,21 +153,21 @@ class _Replay:
         outcomes = self._outcomes.at(time)
         # The pulses are given rather than learned, since the steps in between are skipped.
         memory = replace(before.memory, time=None, outcomes=outcomes, labels=self._labels.at(time))
-        return _State(
-            time, *judge("", Observed(counts, delays, newest_outcome=outcomes.last), self._policy, memory, time)
-        )
+        scores = self._scores if time == self._outcomes.arrivals[-1] else None
+        observed = Observed(counts, delays, newest_outcome=outcomes.last, scores=scores)
+        return _State(time, *judge(self._model, observed, self._policy, memory, time))
 
     def _firing(self, state: _State) -> set[object]:
         return {alert.key for alert in state.memory.alerts if alert.end is None and self._wanted(alert)}
 
     def _chart_changes(self, figures: Figures, start: int, end: int) -> Sequence[int]:
         """The steps between these times at which, by the charts as they stand at `end`, an alarm changed."""
-        drift = figures.drift
-        if not len(drift.times):
-            return []
-        alarms = np.concatenate([drift.prior.on, drift.diverged, drift.recall.on.reshape(-1, len(drift.times))])
-        changed = (
-            drift.times[np.diff(alarms, prepend=False).any(0)] + self._width + int(end - figures.maturity.frontier)
+        drift, flags = figures.drift, figures.flags
+        alarms = np.concatenate([drift.prior.on, drift.diverged, *drift.recall.on])
+        # The drift rule sees a bucket once it is mature. Predictions are seen at once.
+        changed = self._width + np.union1d(
+            drift.times[np.diff(alarms, prepend=False).any(0)] + int(end - figures.maturity.frontier),
+            flags.times[np.diff(flags.shifted.on, prepend=False)],
         )
         return [step for step in np.union1d(changed - self._width, changed).tolist() if start < step < end]
 

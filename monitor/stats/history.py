@@ -42,6 +42,11 @@ class History:
         )
         return take(twice, twice.rows > 0), delays
 
+    def overall(self) -> "History":
+        """Without the segments."""
+        kept = self.counts.segment == 0
+        return replace(self, counts=self.counts.only(0), known=self.known[kept], delays=take(self.delays, kept))
+
     @cached_property
     def has_late_labels(self) -> bool:
         return bool((self.known > self.counts.bucket + self.counts.width).any())

@@ -1,0 +1,111 @@
+"""Past snapshots as OpenMetrics, for `promtool tsdb create-blocks-from openmetrics`."""
+
+import math
+from array import array
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+
+from monitor.outputs.catalogue import METRICS, PREFIX
+from monitor.outputs.samples import Sample, model_samples
+from monitor.spelling import MINUTE
+from monitor.stats.snapshot import Snapshot
+
+SIGNATURE = f"# HELP {PREFIX}".encode()
+#: A query looks back five minutes, so with fewer samples than this a graph would have holes.
+STEP = 5 * MINUTE
+#: promtool reads the whole file again for each block, and by default a block is two hours.
+PROMTOOL_FLAG = "--max-block-duration=162h"
+#: Labels that cannot be added, because some metric has them.
+OWN_LABELS = frozenset(label for metric in METRICS.values() for label in metric.labels)
+
+_NO_HISTORY = ("source_down", "rows_rejected")
+
+
+@dataclass(frozen=True)
+class _Table:
+    """One model's values, as floats by [series, snapshot] in a file. NaN is absent."""
+
+    file: Path
+    #: For each metric, the start of each series' lines, and its row.
+    series: Mapping[str, list[tuple[bytes, int]]]
+    #: When each snapshot begins to hold, and when the last one ends.
+    times: list[int]
+
+
+class Backfill:
+    """Snapshots come by model and time, and the format wants metric by metric, so the values wait in `scratch`."""
+
+    def __init__(self, scratch: Path, target: Mapping[str, str]) -> None:
+        """`target` is the labels that Prometheus would have added in a scrape."""
+        self._scratch, self._target = scratch, target
+        self._tables: list[_Table] = []
+
+    def add(self, snapshots: Iterable[Snapshot], end: int, extra_labels: Mapping[str, str]) -> None:
+        """One model's snapshots, in order. Each holds until the next, and the last until just before `end`."""
+        columns: defaultdict[tuple[str, tuple[tuple[str, str], ...]], array[float]] = defaultdict(lambda: array("d"))
+        times: list[int] = []
+        for snapshot in snapshots:
+            for name, labels, value in _samples(snapshot, extra_labels):
+                column = columns[name, tuple(labels.items())]
+                if len(column) < len(times):
+                    column.extend([math.nan] * (len(times) - len(column)))
+                column.append(value)
+            times.append(int(snapshot.time))
+        file = self._scratch / f"{len(self._tables)}.values"
+        series: dict[str, list[tuple[bytes, int]]] = {}
+        with file.open("wb") as out:
+            for row, ((name, pairs), column) in enumerate(columns.items()):
+                column.extend([math.nan] * (len(times) - len(column)))
+                column.tofile(out)
+                series.setdefault(name, []).append((_head(name, {**dict(pairs), **self._target}), row))
+        self._tables.append(_Table(file, series, [*times, end]))
+
+    def write(self, out: BinaryIO) -> int:
+        """Returns the number of samples."""
+        written = 0
+        for name, metric in METRICS.items():
+            tables = [table for table in self._tables if name in table.series]
+            if tables:
+                family, help = PREFIX + name.removesuffix("_total"), _escaped(metric.help)
+                out.write(f"# HELP {family} {help}\n# TYPE {family} {metric.type}\n".encode())
+            written += sum(_write_metric(out, table, name) for table in tables)
+        out.write(b"# EOF\n")
+        return written
+
+
+def _samples(snapshot: Snapshot, extra_labels: Mapping[str, str]) -> Iterator[Sample]:
+    """What a scrape would have had, without what only a running daemon knows."""
+    for name, labels, value in model_samples(snapshot):
+        if name == "alert":
+            if labels["alert"] not in _NO_HISTORY:
+                yield name, {**extra_labels, **labels}, value
+        elif name != "last_cycle_timestamp_seconds":
+            yield name, labels, value
+    yield "model_info", {**extra_labels, "model": snapshot.model}, 1
+
+
+def _write_metric(out: BinaryIO, table: _Table, name: str) -> int:
+    # A line is a series, a value and a time. Joining a snapshot's times with the first two writes all its lines.
+    spans = zip(table.times, table.times[1:], strict=False)
+    stamps = [[b"", *(b" %d\n" % time for time in range(start, end, STEP))] for start, end in spans]
+    written = 0
+    for head, row in table.series[name]:
+        values = np.fromfile(table.file, count=len(stamps), offset=8 * row * len(stamps)).tolist()
+        held = [(value, times) for value, times in zip(values, stamps, strict=True) if not math.isnan(value)]
+        out.write(b"".join((b"%s %.12g" % (head, value)).join(times) for value, times in held))
+        written += sum(len(times) - 1 for _, times in held)
+    return written
+
+
+def _head(name: str, labels: Mapping[str, str]) -> bytes:
+    pairs = ",".join(f'{key}="{_escaped(value)}"' for key, value in sorted(labels.items()))
+    return f"{PREFIX}{name}{{{pairs}}}".encode()
+
+
+def _escaped(text: str) -> str:
+    return text.replace("\\", r"\\").replace("\n", r"\n").replace('"', r"\"")
