@@ -11,6 +11,7 @@ _ENOUGH_ROWS = 30
 _PINS = {"model": "=$labels.model", "segment": "=$labels.segment", "window": "=$window"}
 _AT = Scope(_PINS, look_back="15m")
 _DAEMON = Scope(target=("job=$labels.job", "instance=$labels.instance"), look_back="15m")
+_DIGITS = 'printf "%.3g"'
 _VARIABLE = r"\$[\w.]+"
 
 
@@ -42,6 +43,10 @@ def _over_window(text: str, longest: bool = False) -> str:
     choice = f"topk(1, {rows})"
     if not longest:
         choice = f"bottomk(1, {rows} and min by (window) ({by_class}) >= {_ENOUGH_ROWS}) or {choice}"
+    return _in_window(choice, text)
+
+
+def _in_window(choice: str, text: str) -> str:
     head = "{{ with " + ask(choice) + ' }}{{ $window := . | first | label "window" }}'
     return f"{head}Over {{{{ $window }}}}, {text}{{{{ else }}}}The daemon is giving no figures now.{{{{ end }}}}"
 
@@ -77,6 +82,16 @@ _QUEUE = _if(
     f" The review queue is {_amount(review_queue(_AT))} per {PER:,} (usually {_amount(usual_review_queue(_AT))}) "
     f"at a precision of {_value(of_positive(_AT, _AT('precision_ratio', 'class')))}.",
 )
+_COSTS = [_AT("cost_per_outcome", policy=policy) for policy in ("model", "never_flag")]
+_ADVICE = _if(
+    _COSTS[0],
+    f" Errors cost {_value(_COSTS[0], _DIGITS)} per outcome, and {_value(_COSTS[1], _DIGITS)} with no flags at all.",
+) + _if(
+    _AT("best_threshold"),
+    f" The best threshold is {_value(_AT('best_threshold'), 'print')}: recall "
+    f"{_value(_AT('best_threshold_recall_ratio'))}, precision {_value(_AT('best_threshold_precision_ratio'))} and a "
+    f"queue of {_amount(f'{PER} * ' + _AT('best_threshold_queue_ratio'))} per {PER:,}.",
+)
 _FALLEN = _AT.pin("class", "=$labels.class")
 _RECALL = (
     f"the recall of {{{{ $labels.class }}}} is {_with_limits('recall', _FALLEN)}, against "
@@ -89,15 +104,27 @@ _COVERAGE = "the share of rows with a label, by predicted class, is " + _each(
 _REJECTED = f"round(sum by (reason) (increase({Scope(_PINS).series('rows_rejected_total')}[1d])))"
 
 
+def _flag_rate() -> str:
+    """Over the window with the fewest rows, which need no labels."""
+    live, usual = (_AT(name, "class") for name in ("predicted_ratio", "reference_predicted_ratio"))
+    one = _AT.pin("class", "=$class")
+    text = "{{ $class := .Labels.class }}" + _value(one("predicted_ratio")) + " as {{ $class }}"
+    text += f" (usually {_value(one('reference_predicted_ratio'))})"
+    moved = _each(f"{_AT('positive_class_info', 'class')} or on () topk(3, abs({live} - {usual}))", text, "class")
+    shortest = f"bottomk(1, sum by (window) ({_AT('outcomes', 'window', 'actual', 'predicted')}) > 0)"
+    return _in_window(shortest, f"the model predicted {moved}.")
+
+
 def _age(timestamp: str) -> str:
     return f"round(time() - {timestamp})"
 
 
 DESCRIPTIONS = {
     "accuracy_diverged": "The reported accuracy no longer holds, because the prior moved. "
-    + _over_window(f"{_DRIFT} {_ACCURACIES}{_QUEUE}"),
-    "prior_drift": _over_window(f"{_DRIFT} {_ACCURACIES}{_QUEUE}"),
-    "recall_dropped": _over_window(f"{_RECALL}. Meanwhile {_DRIFT} {_ACCURACIES}{_QUEUE}"),
+    + _over_window(f"{_DRIFT} {_ACCURACIES}{_QUEUE}{_ADVICE}"),
+    "prior_drift": _over_window(f"{_DRIFT} {_ACCURACIES}{_QUEUE}{_ADVICE}"),
+    "recall_dropped": _over_window(f"{_RECALL}. Meanwhile {_DRIFT} {_ACCURACIES}{_QUEUE}{_ADVICE}"),
+    "flag_rate_shifted": f"{_flag_rate()} The prior, the inputs or the model changed; labels will tell.",
     "evaluation_mix_mismatch": _over_window(
         f"{_prevalence('in the evaluation', 'evaluation_prevalence_ratio')} {_ACCURACIES}", longest=True
     )

@@ -142,6 +142,73 @@ def _queue() -> Panels:
     ]
 
 
+def _decision() -> Panels:
+    no_advice = "Needs scores, 50 labels of each class, and costs or review_capacity"
+    at = _AT.pin("segment", '="all"')
+
+    def advised(title: str, description: str, unit: str = "percentunit") -> About:
+        return About(title, description, no_advice, unit, 6, 4)
+
+    return [
+        figure(
+            advised("Best threshold", "Of least cost at the live prior, or of best recall within capacity.", "none"),
+            at("best_threshold"),
+        ).decimals(4),
+        figure(advised("Its recall", "Of the positive class."), at("best_threshold_recall_ratio")),
+        figure(advised("Its precision", "Of the positive class."), at("best_threshold_precision_ratio")),
+        figure(
+            advised(f"Its queue per {PER:,}", "The outcomes that it would flag.", "locale"),
+            f"round({PER} * {at('best_threshold_queue_ratio')})",
+        ),
+        graph(
+            About(
+                "Cost per outcome",
+                "A model under the majority baseline is still worth running while it costs less than never flagging.",
+                "Needs costs in the config, and mature labels",
+                "none",
+            ),
+            Line("the model", at("cost_per_outcome", policy="model")),
+            Line("best threshold", at("cost_per_outcome", policy="best_threshold"), "second"),
+            Line("never flagging", at("cost_per_outcome", policy="never_flag"), "faint"),
+        ).min(0),
+        graph(
+            About(
+                "How well the scores rank",
+                "Average precision moves with the prior. ROC AUC does not, so a fall in it is the model's.",
+                "Needs two classes, scores and mature labels.",
+                "none",
+            ),
+            Line("average precision", at("average_precision_ratio")),
+            Line("ROC AUC", at("roc_auc_ratio"), "second"),
+        ),
+    ]
+
+
+def _before_labels() -> Panels:
+    whole = _CLASS.pin("segment", '="all"')
+    share = graph(
+        About(
+            "Predicted as $class",
+            "A lasting shift raises flag_rate_shifted.",
+            "No outcomes in this window",
+            width=24,
+        ),
+        Line("live", whole("predicted_ratio")),
+        Line("reference", whole("reference_predicted_ratio"), "reference"),
+    )
+    provisional = graph(
+        About(
+            "Provisional prevalence of $class",
+            "Up to now, from predictions or scores alone. True only if the model is unchanged.",
+            "Withheld: the rates are not known well enough, or no longer fit",
+            width=24,
+        ),
+        *_banded("provisional_prevalence", whole),
+        Line("reference", whole("reference_prevalence_ratio"), "reference"),
+    )
+    return [panel.repeat("class").repeat_direction("h").max_per_row(3) for panel in (share, provisional)]
+
+
 def _segments() -> Panels:
     def change(name: str) -> str:
         return f"{_SEGMENTS(f'{name}_ratio', 'class')} - {_SEGMENTS(f'reference_{name}_ratio', 'class')}"
@@ -224,6 +291,8 @@ def dashboard() -> Dashboard:
         "The gap by cause": _gap(),
         "Prevalence and recall": _rates(),
         "Review queue": _queue(),
+        "Costs and threshold, for the whole model": _decision(),
+        "Before labels arrive, for the whole model": _before_labels(),
         "Segments": _segments(),
         "Labels and pipeline": _pipeline(),
     }

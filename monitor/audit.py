@@ -93,7 +93,7 @@ class Question:
 
     classes: Sequence[str]
     positive: str | None
-    prevalence: float | None
+    prevalences: Sequence[float]
     mode: LabelMode
     per: float
     stakes: Stakes
@@ -140,21 +140,24 @@ def report(rules: RowRules, question: Question) -> Report:
             decision,
         )
 
-    overall, projected = summary(0), None
-    if question.prevalence is not None:
+    overall = summary(0)
+    if question.prevalences:
         if positive is None:
             raise InputError(f"--prevalence needs --positive to say which of {listed(counts.classes)} it is for")
         if np.isnan(overall.rates.recall).any():
             cause = overall.withheld or "A class has no labelled row, so its recall is unknown; add some."
             raise InputError(f"{place}: cannot be restated at another prevalence. {cause}")
-        projected = overall.at(question.prevalence, question.per)
+    restated = [overall.at(prevalence, question.per) for prevalence in question.prevalences]
     segments = {name: summary(index) for index, name in enumerate(counts.segments) if index}
     rejected = sum(found.rows for found in counted.rejections if found.reason != BAD_SCORE)
     bad_scores = sum(
         found.rows for found in counted.rejections if found.reason == BAD_SCORE and len(counts.classes) == 2
     )
     pending = _of_unlabelled(counts, question.mode)
-    return Report(overall, question.per, rejected, projected, segments, counts, question.mode, pending, bad_scores)
+    projected, what_if = next(iter(restated), None), restated if len(restated) > 1 else []
+    return Report(
+        overall, question.per, rejected, projected, segments, counts, question.mode, pending, bad_scores, what_if
+    )
 
 
 def _of_unlabelled(counts: Counts, mode: LabelMode) -> Provisional | None:

@@ -6,13 +6,14 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from monitor.batch import Batch, Rejections
+from monitor.batch import BAD_SCORE, Batch, Rejections
 from monitor.config.model import Model
 from monitor.config.root import Config
 from monitor.config.sources import HttpSource, SourceConfig, SqlSource, WarehouseSource
 from monitor.counting.ledger import ACCEPTED, Ledger
 from monitor.counting.reads import read_counts, read_delays, read_intake
 from monitor.counting.rules import rules_for
+from monitor.counting.scores import ScoreReader
 from monitor.counting.state import InUse, StateFolder
 from monitor.cycle import Clock
 from monitor.errors import InputError, PriorwatchError
@@ -50,6 +51,8 @@ def check_model(config: Config, model: Model, policy: Policy, clock: Clock) -> I
             snapshot, _ = judge(model.name, observed, policy, Memory(), clock.now())
             if snapshot.figures and snapshot.figures.bias:
                 yield "Warning: " + sentences.labels_biased(snapshot.figures, snapshot.figures.bias)
+            if policy.stakes.capacity > 0 and not ScoreReader(ledger, model.classes).update():
+                yield "Warning: review_capacity needs scores, and no row has one. Name them under columns.score."
             if snapshot.notice:
                 yield f"Warning: {snapshot.notice}"
             if model.labels.source and not model.where and (waiting := ledger.waiting_labels()):
@@ -89,6 +92,10 @@ class _Sample:
     def _accepted(self) -> int:
         return read_intake(self._ledger, 0).total.get(ACCEPTED, 0)
 
+    @property
+    def _rejected(self) -> int:
+        return sum(found.rows for found in self._rejections if found.reason != BAD_SCORE)
+
     def pull(self, scratch: Path) -> None:
         reading = replace(self._rules.reading(scratch, self._clock.wall), sample=_SAMPLE_ROWS)
         source = open_source(self._rules.source, reading)
@@ -101,12 +108,12 @@ class _Sample:
     def _count(self, batch: Batch) -> None:
         self._rejections += self._ledger.add(self._source, batch, self._rules, self._clock.now())
         self._files.update(part.name for part in batch.parts)
-        self.rows = self._accepted() - self._before + sum(found.rows for found in self._rejections)
+        self.rows = self._accepted() - self._before + self._rejected
         if self.rows >= _SAMPLE_ROWS:
             raise Stopped
 
     def describe(self) -> Iterator[str]:
-        rejected = sum(found.rows for found in self._rejections)
+        rejected = self._rejected
         if rejected and rejected == self.rows:
             examples = max(self._rejections, key=lambda found: found.rows).examples
             raise InputError(f"every row is rejected. {' Also '.join(f'{example}.' for example in examples[:3])}")

@@ -27,6 +27,11 @@ inhibit_rules:
     target_matchers: ['alertname="PriorwatchPriorDrift"']
     equal: [model, segment]
 
+  # Once labels have told the cause, the early warning adds nothing.
+  - source_matchers: ['alertname=~"Priorwatch(AccuracyDiverged|PriorDrift|RecallDropped)"', 'segment="all"']
+    target_matchers: ['alertname="PriorwatchFlagRateShifted"']
+    equal: [model]
+
   # What holds for the whole model is no news in its segments.
   - source_matchers: ['alertname=~"Priorwatch.+"', 'segment="all"']
     target_matchers: ['alertname=~"Priorwatch.+"', 'segment!="all"']

@@ -81,6 +81,48 @@ tests:
                 precision of 9.55%.
               runbook_url: https://wiki.example/runbook#recall_dropped
 
+  - name: with scores and costs the alert ends in advice, and the flag rate needs no labels
+    interval: 1m
+    input_series:
+      - {series: 'priorwatch_alert{model="m", segment="all", alert="prior_drift"}', values: 1x1}
+      - {series: 'priorwatch_alert{model="m", segment="all", alert="flag_rate_shifted"}', values: 1x1}
+      - {series: 'priorwatch_positive_class_info{model="m", class="defect"}', values: 1x1}
+      - {series: 'priorwatch_mature_outcomes{model="m", segment="all", window="2w", class="defect"}', values: 600x1}
+      - {series: 'priorwatch_cost_per_outcome{model="m", segment="all", window="2w", policy="model"}', values: 0.31952x1}
+      - {series: 'priorwatch_cost_per_outcome{model="m", segment="all", window="2w", policy="never_flag"}', values: 3x1}
+      - {series: 'priorwatch_best_threshold{model="m", segment="all", window="2w"}', values: 0.9999995x1}
+      - {series: 'priorwatch_best_threshold_recall_ratio{model="m", segment="all", window="2w"}', values: 0.95x1}
+      - {series: 'priorwatch_best_threshold_precision_ratio{model="m", segment="all", window="2w"}', values: 0.08x1}
+      - {series: 'priorwatch_best_threshold_queue_ratio{model="m", segment="all", window="2w"}', values: 0.07125x1}
+      - {series: 'priorwatch_outcomes{model="m", segment="all", window="2h", actual="(unlabelled)", predicted="good"}', values: 900x1}
+      - {series: 'priorwatch_outcomes{model="m", segment="all", window="2w", actual="good", predicted="good"}', values: 90000x1}
+      - {series: 'priorwatch_predicted_ratio{model="m", segment="all", window="2h", class="defect"}', values: 0.061x1}
+      - {series: 'priorwatch_reference_predicted_ratio{model="m", class="defect"}', values: 0.0426x1}
+    alert_rule_test:
+      - eval_time: 1m
+        alertname: PriorwatchPriorDrift
+        exp_alerts:
+          - exp_labels: {model: m, segment: all, severity: warning}
+            exp_annotations:
+              summary: "m: the class mix has left its reference"
+              description: >-
+                Over 2w, the prevalence of defect is unknown (unknown to unknown), against unknown in the reference.
+                Expected accuracy at this mix is unknown, live accuracy unknown, and the majority baseline unknown. The
+                review queue is unknown per 100,000 (usually unknown) at a precision of unknown. Errors cost 0.32 per
+                outcome, and 3 with no flags at all. The best threshold is 0.9999995: recall 95%, precision 8% and a
+                queue of 7125 per 100,000.
+              runbook_url: docs/runbook.md#prior_drift
+      - eval_time: 1m
+        alertname: PriorwatchFlagRateShifted
+        exp_alerts:
+          - exp_labels: {model: m, segment: all, severity: warning}
+            exp_annotations:
+              summary: "m: the mix of predictions moved; labels will tell why"
+              description: >-
+                Over 2h, the model predicted 6.1% as defect (usually 4.26%). The prior, the inputs or the model changed;
+                labels will tell.
+              runbook_url: docs/runbook.md#flag_rate_shifted
+
   - name: the info findings are for the whole model, quote the longest window, and need no positive class
     interval: 1m
     input_series:

@@ -21,60 +21,62 @@ groups:
         annotations:
           summary: '{{ or $labels.model $labels.instance $labels.job "priorwatch" }}{{ with $labels.segment }}{{ if ne . "all"
             }} ({{ . }}){{ end }}{{ end }}: the prior moved, and the reported accuracy no longer holds'
-          description: The reported accuracy no longer holds, because the prior moved. {{ with query (printf `bottomk(1,
-            sum by (window) (max by (window, class) (last_over_time(priorwatch_mature_outcomes{model=%[1]q,
-            segment=%[2]q}[15m]))) and min by (window) (max by (window, class)
-            (last_over_time(priorwatch_mature_outcomes{model=%[1]q, segment=%[2]q}[15m]))) >= 30) or topk(1, sum by
-            (window) (max by (window, class) (last_over_time(priorwatch_mature_outcomes{model=%[1]q,
-            segment=%[2]q}[15m]))))` $labels.model $labels.segment) }}{{ $window := . | first | label "window" }}Over {{
-            $window }}, the prevalence of {{ range $i, $_ := query (printf `max by (class)
-            (last_over_time(priorwatch_positive_class_info{model=%[1]q}[15m])) or on () topk(3, abs(max by (class)
-            (last_over_time(priorwatch_prevalence_ratio{model=%[1]q, segment=%[2]q, window=%[3]q}[15m])) - max by
-            (class) (last_over_time(priorwatch_reference_prevalence_ratio{model=%[1]q, segment=%[2]q}[15m]))))`
-            $labels.model $labels.segment $window) | sortByLabel "class" }}{{ if $i }}, {{ end }}{{ $class :=
-            .Labels.class }}{{ $class }} is {{ with query (printf `max
-            (last_over_time(priorwatch_prevalence_ratio{model=%[1]q, segment=%[2]q, window=%[3]q, class=%[4]q}[15m]))`
-            $labels.model $labels.segment $window $class) }}{{ . | first | value | humanizePercentage }}{{ else
-            }}unknown{{ end }} ({{ with query (printf `max
-            (last_over_time(priorwatch_prevalence_lower_ratio{model=%[1]q, segment=%[2]q, window=%[3]q,
-            class=%[4]q}[15m]))` $labels.model $labels.segment $window $class) }}{{ . | first | value |
-            humanizePercentage }}{{ else }}unknown{{ end }} to {{ with query (printf `max
-            (last_over_time(priorwatch_prevalence_upper_ratio{model=%[1]q, segment=%[2]q, window=%[3]q,
-            class=%[4]q}[15m]))` $labels.model $labels.segment $window $class) }}{{ . | first | value |
-            humanizePercentage }}{{ else }}unknown{{ end }}), against {{ with query (printf `max
-            (last_over_time(priorwatch_reference_prevalence_ratio{model=%[1]q, segment=%[2]q, class=%[3]q}[15m]))`
-            $labels.model $labels.segment $class) }}{{ . | first | value | humanizePercentage }}{{ else }}unknown{{ end
-            }} in the reference{{ else }}unknown{{ end }}. {{ if query (printf `max
-            (last_over_time(priorwatch_reported_accuracy_ratio{model=%[1]q}[15m]))` $labels.model) }}The reported
-            accuracy is {{ with query (printf `max
-            (last_over_time(priorwatch_reported_accuracy_ratio{model=%[1]q}[15m]))` $labels.model) }}{{ . | first |
-            value | humanizePercentage }}{{ else }}unknown{{ end }}. {{ end }}Expected accuracy at this mix is {{ with
-            query (printf `max (last_over_time(priorwatch_expected_accuracy_ratio{model=%[1]q, segment=%[2]q,
-            window=%[3]q}[15m]))` $labels.model $labels.segment $window) }}{{ . | first | value | humanizePercentage
-            }}{{ else }}unknown{{ end }}, live accuracy {{ with query (printf `max
-            (last_over_time(priorwatch_accuracy_ratio{model=%[1]q, segment=%[2]q, window=%[3]q}[15m]))` $labels.model
-            $labels.segment $window) }}{{ . | first | value | humanizePercentage }}{{ else }}unknown{{ end }}, and the
-            majority baseline {{ with query (printf `max (last_over_time(priorwatch_majority_baseline_ratio{model=%[1]q,
-            segment=%[2]q, window=%[3]q}[15m]))` $labels.model $labels.segment $window) }}{{ . | first | value |
-            humanizePercentage }}{{ else }}unknown{{ end }}.{{ if query (printf `max
-            (last_over_time(priorwatch_positive_class_info{model=%[1]q}[15m]))` $labels.model) }} The review queue is {{
-            with query (printf `100000 * max without (class) ((max by (class)
-            (last_over_time(priorwatch_predicted_ratio{model=%[1]q, segment=%[2]q, window=%[3]q}[15m]))) and on (class)
-            max by (class) (last_over_time(priorwatch_positive_class_info{model=%[1]q}[15m])))` $labels.model
-            $labels.segment $window) }}{{ . | first | value | printf "%.0f" }}{{ else }}unknown{{ end }} per 100,000
-            (usually {{ with query (printf `100000 * (max without (class) ((max by (class)
-            (last_over_time(priorwatch_reference_prevalence_ratio{model=%[1]q, segment=%[2]q}[15m])) * max by (class)
-            (last_over_time(priorwatch_reference_recall_ratio{model=%[1]q, segment=%[2]q}[15m]))) and on (class) max by
-            (class) (last_over_time(priorwatch_positive_class_info{model=%[1]q}[15m]))) + max without (class) ((max by
-            (class) (last_over_time(priorwatch_reference_prevalence_ratio{model=%[1]q, segment=%[2]q}[15m])) * (1 - max
-            by (class) (last_over_time(priorwatch_reference_recall_ratio{model=%[1]q, segment=%[2]q}[15m])))) unless on
-            (class) max by (class) (last_over_time(priorwatch_positive_class_info{model=%[1]q}[15m]))))` $labels.model
-            $labels.segment) }}{{ . | first | value | printf "%.0f" }}{{ else }}unknown{{ end }}) at a precision of {{
-            with query (printf `max without (class) ((max by (class)
-            (last_over_time(priorwatch_precision_ratio{model=%[1]q, segment=%[2]q, window=%[3]q}[15m]))) and on (class)
-            max by (class) (last_over_time(priorwatch_positive_class_info{model=%[1]q}[15m])))` $labels.model
-            $labels.segment $window) }}{{ . | first | value | humanizePercentage }}{{ else }}unknown{{ end }}.{{ end
-            }}{{ else }}The daemon is giving no figures now.{{ end }}
+          description: 'The reported accuracy no longer holds, because the prior moved. {{ with query (printf `bottomk(1,
+            sum by (window) (max by (window, class) (last_over_time(priorwatch_mature_outcomes{model=%[1]q, segment=%[2]q}[15m])))
+            and min by (window) (max by (window, class) (last_over_time(priorwatch_mature_outcomes{model=%[1]q, segment=%[2]q}[15m])))
+            >= 30) or topk(1, sum by (window) (max by (window, class) (last_over_time(priorwatch_mature_outcomes{model=%[1]q,
+            segment=%[2]q}[15m]))))` $labels.model $labels.segment) }}{{ $window := . | first | label "window" }}Over {{ $window
+            }}, the prevalence of {{ range $i, $_ := query (printf `max by (class) (last_over_time(priorwatch_positive_class_info{model=%[1]q}[15m]))
+            or on () topk(3, abs(max by (class) (last_over_time(priorwatch_prevalence_ratio{model=%[1]q, segment=%[2]q, window=%[3]q}[15m]))
+            - max by (class) (last_over_time(priorwatch_reference_prevalence_ratio{model=%[1]q, segment=%[2]q}[15m]))))` $labels.model
+            $labels.segment $window) | sortByLabel "class" }}{{ if $i }}, {{ end }}{{ $class := .Labels.class }}{{ $class
+            }} is {{ with query (printf `max (last_over_time(priorwatch_prevalence_ratio{model=%[1]q, segment=%[2]q, window=%[3]q,
+            class=%[4]q}[15m]))` $labels.model $labels.segment $window $class) }}{{ . | first | value | humanizePercentage
+            }}{{ else }}unknown{{ end }} ({{ with query (printf `max (last_over_time(priorwatch_prevalence_lower_ratio{model=%[1]q,
+            segment=%[2]q, window=%[3]q, class=%[4]q}[15m]))` $labels.model $labels.segment $window $class) }}{{ . | first
+            | value | humanizePercentage }}{{ else }}unknown{{ end }} to {{ with query (printf `max (last_over_time(priorwatch_prevalence_upper_ratio{model=%[1]q,
+            segment=%[2]q, window=%[3]q, class=%[4]q}[15m]))` $labels.model $labels.segment $window $class) }}{{ . | first
+            | value | humanizePercentage }}{{ else }}unknown{{ end }}), against {{ with query (printf `max (last_over_time(priorwatch_reference_prevalence_ratio{model=%[1]q,
+            segment=%[2]q, class=%[3]q}[15m]))` $labels.model $labels.segment $class) }}{{ . | first | value | humanizePercentage
+            }}{{ else }}unknown{{ end }} in the reference{{ else }}unknown{{ end }}. {{ if query (printf `max (last_over_time(priorwatch_reported_accuracy_ratio{model=%[1]q}[15m]))`
+            $labels.model) }}The reported accuracy is {{ with query (printf `max (last_over_time(priorwatch_reported_accuracy_ratio{model=%[1]q}[15m]))`
+            $labels.model) }}{{ . | first | value | humanizePercentage }}{{ else }}unknown{{ end }}. {{ end }}Expected accuracy
+            at this mix is {{ with query (printf `max (last_over_time(priorwatch_expected_accuracy_ratio{model=%[1]q, segment=%[2]q,
+            window=%[3]q}[15m]))` $labels.model $labels.segment $window) }}{{ . | first | value | humanizePercentage }}{{
+            else }}unknown{{ end }}, live accuracy {{ with query (printf `max (last_over_time(priorwatch_accuracy_ratio{model=%[1]q,
+            segment=%[2]q, window=%[3]q}[15m]))` $labels.model $labels.segment $window) }}{{ . | first | value | humanizePercentage
+            }}{{ else }}unknown{{ end }}, and the majority baseline {{ with query (printf `max (last_over_time(priorwatch_majority_baseline_ratio{model=%[1]q,
+            segment=%[2]q, window=%[3]q}[15m]))` $labels.model $labels.segment $window) }}{{ . | first | value | humanizePercentage
+            }}{{ else }}unknown{{ end }}.{{ if query (printf `max (last_over_time(priorwatch_positive_class_info{model=%[1]q}[15m]))`
+            $labels.model) }} The review queue is {{ with query (printf `100000 * max without (class) ((max by (class) (last_over_time(priorwatch_predicted_ratio{model=%[1]q,
+            segment=%[2]q, window=%[3]q}[15m]))) and on (class) max by (class) (last_over_time(priorwatch_positive_class_info{model=%[1]q}[15m])))`
+            $labels.model $labels.segment $window) }}{{ . | first | value | printf "%.0f" }}{{ else }}unknown{{ end }} per
+            100,000 (usually {{ with query (printf `100000 * (max without (class) ((max by (class) (last_over_time(priorwatch_reference_prevalence_ratio{model=%[1]q,
+            segment=%[2]q}[15m])) * max by (class) (last_over_time(priorwatch_reference_recall_ratio{model=%[1]q, segment=%[2]q}[15m])))
+            and on (class) max by (class) (last_over_time(priorwatch_positive_class_info{model=%[1]q}[15m]))) + max without
+            (class) ((max by (class) (last_over_time(priorwatch_reference_prevalence_ratio{model=%[1]q, segment=%[2]q}[15m]))
+            * (1 - max by (class) (last_over_time(priorwatch_reference_recall_ratio{model=%[1]q, segment=%[2]q}[15m])))) unless
+            on (class) max by (class) (last_over_time(priorwatch_positive_class_info{model=%[1]q}[15m]))))` $labels.model
+            $labels.segment) }}{{ . | first | value | printf "%.0f" }}{{ else }}unknown{{ end }}) at a precision of {{ with
+            query (printf `max without (class) ((max by (class) (last_over_time(priorwatch_precision_ratio{model=%[1]q, segment=%[2]q,
+            window=%[3]q}[15m]))) and on (class) max by (class) (last_over_time(priorwatch_positive_class_info{model=%[1]q}[15m])))`
+            $labels.model $labels.segment $window) }}{{ . | first | value | humanizePercentage }}{{ else }}unknown{{ end }}.{{
+            end }}{{ if query (printf `max (last_over_time(priorwatch_cost_per_outcome{model=%[1]q, segment=%[2]q, window=%[3]q,
+            policy="model"}[15m]))` $labels.model $labels.segment $window) }} Errors cost {{ with query (printf `max (last_over_time(priorwatch_cost_per_outcome{model=%[1]q,
+            segment=%[2]q, window=%[3]q, policy="model"}[15m]))` $labels.model $labels.segment $window) }}{{ . | first | value
+            | printf "%.3g" }}{{ else }}unknown{{ end }} per outcome, and {{ with query (printf `max (last_over_time(priorwatch_cost_per_outcome{model=%[1]q,
+            segment=%[2]q, window=%[3]q, policy="never_flag"}[15m]))` $labels.model $labels.segment $window) }}{{ . | first
+            | value | printf "%.3g" }}{{ else }}unknown{{ end }} with no flags at all.{{ end }}{{ if query (printf `max (last_over_time(priorwatch_best_threshold{model=%[1]q,
+            segment=%[2]q, window=%[3]q}[15m]))` $labels.model $labels.segment $window) }} The best threshold is {{ with query
+            (printf `max (last_over_time(priorwatch_best_threshold{model=%[1]q, segment=%[2]q, window=%[3]q}[15m]))` $labels.model
+            $labels.segment $window) }}{{ . | first | value | print }}{{ else }}unknown{{ end }}: recall {{ with query (printf
+            `max (last_over_time(priorwatch_best_threshold_recall_ratio{model=%[1]q, segment=%[2]q, window=%[3]q}[15m]))`
+            $labels.model $labels.segment $window) }}{{ . | first | value | humanizePercentage }}{{ else }}unknown{{ end }},
+            precision {{ with query (printf `max (last_over_time(priorwatch_best_threshold_precision_ratio{model=%[1]q, segment=%[2]q,
+            window=%[3]q}[15m]))` $labels.model $labels.segment $window) }}{{ . | first | value | humanizePercentage }}{{
+            else }}unknown{{ end }} and a queue of {{ with query (printf `100000 * max (last_over_time(priorwatch_best_threshold_queue_ratio{model=%[1]q,
+            segment=%[2]q, window=%[3]q}[15m]))` $labels.model $labels.segment $window) }}{{ . | first | value | printf "%.0f"
+            }}{{ else }}unknown{{ end }} per 100,000.{{ end }}{{ else }}The daemon is giving no figures now.{{ end }}'
           runbook_url: '{{ with query (printf `topk(1, last_over_time(priorwatch_runbook_info[1d]))`) }}{{ . | first | label
             "url" }}{{ else }}docs/runbook.md{{ end }}#accuracy_diverged'
       - alert: PriorwatchPriorDrift
@@ -123,7 +125,22 @@ groups:
             query (printf `max without (class) ((max by (class) (last_over_time(priorwatch_precision_ratio{model=%[1]q, segment=%[2]q,
             window=%[3]q}[15m]))) and on (class) max by (class) (last_over_time(priorwatch_positive_class_info{model=%[1]q}[15m])))`
             $labels.model $labels.segment $window) }}{{ . | first | value | humanizePercentage }}{{ else }}unknown{{ end }}.{{
-            end }}{{ else }}The daemon is giving no figures now.{{ end }}'
+            end }}{{ if query (printf `max (last_over_time(priorwatch_cost_per_outcome{model=%[1]q, segment=%[2]q, window=%[3]q,
+            policy="model"}[15m]))` $labels.model $labels.segment $window) }} Errors cost {{ with query (printf `max (last_over_time(priorwatch_cost_per_outcome{model=%[1]q,
+            segment=%[2]q, window=%[3]q, policy="model"}[15m]))` $labels.model $labels.segment $window) }}{{ . | first | value
+            | printf "%.3g" }}{{ else }}unknown{{ end }} per outcome, and {{ with query (printf `max (last_over_time(priorwatch_cost_per_outcome{model=%[1]q,
+            segment=%[2]q, window=%[3]q, policy="never_flag"}[15m]))` $labels.model $labels.segment $window) }}{{ . | first
+            | value | printf "%.3g" }}{{ else }}unknown{{ end }} with no flags at all.{{ end }}{{ if query (printf `max (last_over_time(priorwatch_best_threshold{model=%[1]q,
+            segment=%[2]q, window=%[3]q}[15m]))` $labels.model $labels.segment $window) }} The best threshold is {{ with query
+            (printf `max (last_over_time(priorwatch_best_threshold{model=%[1]q, segment=%[2]q, window=%[3]q}[15m]))` $labels.model
+            $labels.segment $window) }}{{ . | first | value | print }}{{ else }}unknown{{ end }}: recall {{ with query (printf
+            `max (last_over_time(priorwatch_best_threshold_recall_ratio{model=%[1]q, segment=%[2]q, window=%[3]q}[15m]))`
+            $labels.model $labels.segment $window) }}{{ . | first | value | humanizePercentage }}{{ else }}unknown{{ end }},
+            precision {{ with query (printf `max (last_over_time(priorwatch_best_threshold_precision_ratio{model=%[1]q, segment=%[2]q,
+            window=%[3]q}[15m]))` $labels.model $labels.segment $window) }}{{ . | first | value | humanizePercentage }}{{
+            else }}unknown{{ end }} and a queue of {{ with query (printf `100000 * max (last_over_time(priorwatch_best_threshold_queue_ratio{model=%[1]q,
+            segment=%[2]q, window=%[3]q}[15m]))` $labels.model $labels.segment $window) }}{{ . | first | value | printf "%.0f"
+            }}{{ else }}unknown{{ end }} per 100,000.{{ end }}{{ else }}The daemon is giving no figures now.{{ end }}'
           runbook_url: '{{ with query (printf `topk(1, last_over_time(priorwatch_runbook_info[1d]))`) }}{{ . | first | label
             "url" }}{{ else }}docs/runbook.md{{ end }}#prior_drift'
       - alert: PriorwatchRecallDropped
@@ -183,7 +200,22 @@ groups:
             query (printf `max without (class) ((max by (class) (last_over_time(priorwatch_precision_ratio{model=%[1]q, segment=%[2]q,
             window=%[3]q}[15m]))) and on (class) max by (class) (last_over_time(priorwatch_positive_class_info{model=%[1]q}[15m])))`
             $labels.model $labels.segment $window) }}{{ . | first | value | humanizePercentage }}{{ else }}unknown{{ end }}.{{
-            end }}{{ else }}The daemon is giving no figures now.{{ end }}'
+            end }}{{ if query (printf `max (last_over_time(priorwatch_cost_per_outcome{model=%[1]q, segment=%[2]q, window=%[3]q,
+            policy="model"}[15m]))` $labels.model $labels.segment $window) }} Errors cost {{ with query (printf `max (last_over_time(priorwatch_cost_per_outcome{model=%[1]q,
+            segment=%[2]q, window=%[3]q, policy="model"}[15m]))` $labels.model $labels.segment $window) }}{{ . | first | value
+            | printf "%.3g" }}{{ else }}unknown{{ end }} per outcome, and {{ with query (printf `max (last_over_time(priorwatch_cost_per_outcome{model=%[1]q,
+            segment=%[2]q, window=%[3]q, policy="never_flag"}[15m]))` $labels.model $labels.segment $window) }}{{ . | first
+            | value | printf "%.3g" }}{{ else }}unknown{{ end }} with no flags at all.{{ end }}{{ if query (printf `max (last_over_time(priorwatch_best_threshold{model=%[1]q,
+            segment=%[2]q, window=%[3]q}[15m]))` $labels.model $labels.segment $window) }} The best threshold is {{ with query
+            (printf `max (last_over_time(priorwatch_best_threshold{model=%[1]q, segment=%[2]q, window=%[3]q}[15m]))` $labels.model
+            $labels.segment $window) }}{{ . | first | value | print }}{{ else }}unknown{{ end }}: recall {{ with query (printf
+            `max (last_over_time(priorwatch_best_threshold_recall_ratio{model=%[1]q, segment=%[2]q, window=%[3]q}[15m]))`
+            $labels.model $labels.segment $window) }}{{ . | first | value | humanizePercentage }}{{ else }}unknown{{ end }},
+            precision {{ with query (printf `max (last_over_time(priorwatch_best_threshold_precision_ratio{model=%[1]q, segment=%[2]q,
+            window=%[3]q}[15m]))` $labels.model $labels.segment $window) }}{{ . | first | value | humanizePercentage }}{{
+            else }}unknown{{ end }} and a queue of {{ with query (printf `100000 * max (last_over_time(priorwatch_best_threshold_queue_ratio{model=%[1]q,
+            segment=%[2]q, window=%[3]q}[15m]))` $labels.model $labels.segment $window) }}{{ . | first | value | printf "%.0f"
+            }}{{ else }}unknown{{ end }} per 100,000.{{ end }}{{ else }}The daemon is giving no figures now.{{ end }}'
           runbook_url: '{{ with query (printf `topk(1, last_over_time(priorwatch_runbook_info[1d]))`) }}{{ . | first | label
             "url" }}{{ else }}docs/runbook.md{{ end }}#recall_dropped'
       - alert: PriorwatchEvaluationMixMismatch
@@ -237,6 +269,27 @@ groups:
             class: judge the model by recall and precision.'
           runbook_url: '{{ with query (printf `topk(1, last_over_time(priorwatch_runbook_info[1d]))`) }}{{ . | first | label
             "url" }}{{ else }}docs/runbook.md{{ end }}#below_baseline'
+      - alert: PriorwatchFlagRateShifted
+        expr: max without (job, alert) (job:priorwatch_alert:unpushed{alert="flag_rate_shifted"})
+        labels:
+          severity: warning
+        annotations:
+          summary: '{{ or $labels.model $labels.instance $labels.job "priorwatch" }}{{ with $labels.segment }}{{ if ne . "all"
+            }} ({{ . }}){{ end }}{{ end }}: the mix of predictions moved; labels will tell why'
+          description: '{{ with query (printf `bottomk(1, sum by (window) (max by (window, actual, predicted) (last_over_time(priorwatch_outcomes{model=%[1]q,
+            segment=%[2]q}[15m]))) > 0)` $labels.model $labels.segment) }}{{ $window := . | first | label "window" }}Over
+            {{ $window }}, the model predicted {{ range $i, $_ := query (printf `max by (class) (last_over_time(priorwatch_positive_class_info{model=%[1]q}[15m]))
+            or on () topk(3, abs(max by (class) (last_over_time(priorwatch_predicted_ratio{model=%[1]q, segment=%[2]q, window=%[3]q}[15m]))
+            - max by (class) (last_over_time(priorwatch_reference_predicted_ratio{model=%[1]q}[15m]))))` $labels.model $labels.segment
+            $window) | sortByLabel "class" }}{{ if $i }}, {{ end }}{{ $class := .Labels.class }}{{ with query (printf `max
+            (last_over_time(priorwatch_predicted_ratio{model=%[1]q, segment=%[2]q, window=%[3]q, class=%[4]q}[15m]))` $labels.model
+            $labels.segment $window $class) }}{{ . | first | value | humanizePercentage }}{{ else }}unknown{{ end }} as {{
+            $class }} (usually {{ with query (printf `max (last_over_time(priorwatch_reference_predicted_ratio{model=%[1]q,
+            class=%[2]q}[15m]))` $labels.model $class) }}{{ . | first | value | humanizePercentage }}{{ else }}unknown{{ end
+            }}){{ else }}unknown{{ end }}.{{ else }}The daemon is giving no figures now.{{ end }} The prior, the inputs or
+            the model changed; labels will tell.'
+          runbook_url: '{{ with query (printf `topk(1, last_over_time(priorwatch_runbook_info[1d]))`) }}{{ . | first | label
+            "url" }}{{ else }}docs/runbook.md{{ end }}#flag_rate_shifted'
       - alert: PriorwatchLabelsBiased
         expr: max without (job, alert) (job:priorwatch_alert:unpushed{alert="labels_biased"})
         labels:

@@ -1,6 +1,7 @@
 """The commands that need no config and keep no state."""
 
 import json
+import math
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,6 +12,7 @@ from monitor.errors import InputError
 from monitor.spelling import canonical, parse_share, quoted
 
 if TYPE_CHECKING:
+    from monitor.stats.stakes import Stakes
     from monitor.stats.summary import Report
 
 
@@ -35,6 +37,38 @@ def _column(help: str, *names: str) -> typer.models.OptionInfo:
     return typer.Option(*names, metavar="COLUMN", help=help)  # type: ignore[no-any-return]
 
 
+def _prevalences(given: list[str] | None) -> list[float]:
+    """0,3 is a decimal comma as often as a list, so a list may not hold a bare 0 or 1."""
+    shares: list[float] = []
+    for text in given or ():
+        parts = [part.strip() for part in text.split(",")]
+        if len(parts) > 1 and any(part.isdigit() for part in parts):
+            raise InputError(f"--prevalence {quoted(text)} is ambiguous; use decimal points: 0.003, or 0.3%,1%")
+        try:
+            shares += map(parse_share, parts)
+        except ValueError as error:
+            raise InputError(f"--prevalence {quoted(text)} {error}") from None
+    return shares
+
+
+def _stakes(miss: float | None, false_alarm: float | None, capacity: float | None) -> "Stakes":
+    from monitor.stats.stakes import Stakes
+
+    costs = [cost for cost in (miss, false_alarm) if cost is not None]
+    if len(costs) == 1 or not all(0 < cost <= 1e15 for cost in costs):
+        raise InputError("--miss-cost and --false-alarm-cost go together; give both, each above 0")
+    if capacity == 0:
+        raise InputError("--review-capacity is 0; give the share of outcomes that can be reviewed, such as 2%")
+    return Stakes(*(math.nan if value is None else value for value in (miss, false_alarm, capacity)))
+
+
+Prevalences = Annotated[
+    list[str] | None,
+    typer.Option(metavar="SHARE", help="State the figures at this prevalence: 0.003 or 0.3%. Several give a table."),
+]
+MissCost = Annotated[float | None, typer.Option(metavar="COST", help="What a missed positive costs.")]
+FalseAlarmCost = Annotated[float | None, typer.Option(metavar="COST", help="What a false alarm costs.")]
+Capacity = Annotated[float | None, _share_option("The share of outcomes that can be reviewed.")]
 FormatOption = Annotated[logs.Format, typer.Option("--format", help="How to print the result.")]
 Per = Annotated[
     int, typer.Option(min=1, max=10**15, metavar="N", help="State the review queue per this many outcomes.")
@@ -47,10 +81,14 @@ def report(
         str | None,
         typer.Option(metavar="CLASS", help="The class that gets flagged. Default: 1, true or yes, else the rarer one."),
     ] = None,
-    prevalence: Annotated[float | None, _share_option("Also restate the figures at this prevalence.")] = None,
+    prevalence: Prevalences = None,
+    miss_cost: MissCost = None,
+    false_alarm_cost: FalseAlarmCost = None,
+    review_capacity: Capacity = None,
     by: Annotated[list[str] | None, _column("Also give figures for each value of this column. Repeatable.")] = None,
     predicted: Annotated[str, _column("The model's label.")] = "predicted",
     actual: Annotated[str, _column("The true label.")] = "actual",
+    score: Annotated[str | None, _column("Higher for the positive class. Default: score, if there is one.")] = None,
     id: Annotated[str | None, _column("Rows with one id count once. Default: id, if there is one.")] = None,
     timestamp: Annotated[str | None, _column("Tells a repeat from another row with the same id.")] = None,
     labelled_at: Annotated[str | None, _column("Tells which of an id's labels is the latest.")] = None,
@@ -72,10 +110,11 @@ def report(
     from monitor import audit
     from monitor.config.sources import Columns, FilesSource
     from monitor.counting.rules import RowRules, named_columns
-    from monitor.stats.stakes import Stakes
 
     logs.configure()
     names = {"id": id, "timestamp": timestamp, "labelled_at": labelled_at, "count": count, "weight": weight}
+    names["score"] = score
+    prevalences, stakes = _prevalences(prevalence), _stakes(miss_cost, false_alarm_cost, review_capacity)
     try:
         source = FilesSource(path=file, encoding=encoding, sheet=sheet, timestamp_format=timestamp_format)
         columns = Columns.model_validate({"predicted": predicted, "actual": actual, **names})
@@ -86,9 +125,9 @@ def report(
         raise InputError("--weight and --labels would both reweight the labels; keep one")
     declared = list({canonical(name): name.strip() for name in (classes or "").split(",") if name.strip()}.values())
     segments = list(dict.fromkeys(by or []))
-    needed = [*segments, *named_columns(columns, ("id", "timestamp", "labelled_at"))]
+    needed = [*segments, *named_columns(columns, ("id", "timestamp", "labelled_at", "score"))]
     rules = RowRules(source, columns, "audit", segments=segments, max_segments=1000, named=needed)
-    found = audit.report(rules, audit.Question(declared, positive, prevalence, labels.value, per, Stakes()))
+    found = audit.report(rules, audit.Question(declared, positive, prevalences, labels.value, per, stakes))
     rows, labelled = found.overall.rows, found.overall.counted.sum()
     _print(found, f"{file}: {rows:,.0f} rows, {labelled:,.0f} labelled, {found.rejected:,} rejected", format)
 
@@ -96,15 +135,28 @@ def report(
 def project(
     recall: Annotated[float, _share_option("The share of positives that the model flags.")],
     specificity: Annotated[float, _share_option("The share of negatives that it leaves alone.")],
-    prevalence: Annotated[float, _share_option("The share of outcomes that are positive: 0.003 or 0.3%.")],
+    prevalence: Prevalences = None,
+    flag_rate: Annotated[float | None, _share_option("Instead, infer the prevalence from the share flagged.")] = None,
+    miss_cost: MissCost = None,
+    false_alarm_cost: FalseAlarmCost = None,
+    review_capacity: Capacity = None,
     per: Per = 100_000,
     format: FormatOption = logs.Format.TEXT,
 ) -> None:
-    """Restate a model's rates at a prevalence."""
-    from monitor.stats.summary import Report, projection
+    """Restate a model's rates at one prevalence, or at several."""
+    from monitor.stats.summary import Report, implied_prevalence, projection
 
-    title = f"Recall {recall:g} and specificity {specificity:g} at prevalence {prevalence:g}, for {per:,} outcomes"
-    _print(Report(projection(recall, specificity, prevalence, per), per), title, format)
+    prevalences, stakes = _prevalences(prevalence), _stakes(miss_cost, false_alarm_cost, review_capacity)
+    if bool(prevalences) == (flag_rate is not None):
+        raise InputError("give either --prevalence or --flag-rate")
+    origin = ""
+    if flag_rate is not None:
+        prevalences = [implied_prevalence(flag_rate, recall, specificity)]
+        origin = f" (provisional, from the flag rate {flag_rate:g})"
+    found = [projection(recall, specificity, share, per, stakes) for share in prevalences]
+    at = f"prevalence {prevalences[0]:g}{origin}" if len(found) == 1 else "several prevalences"
+    title = f"Recall {recall:g} and specificity {specificity:g} at {at}, for {per:,} outcomes"
+    _print(Report(found[0], per, what_if=found if len(found) > 1 else ()), title, format)
 
 
 def _print(found: "Report", title: str, format: logs.Format) -> None:

@@ -1,19 +1,30 @@
 """Reports as JSON. Undefined is null."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from monitor.stats.arrays import Floats
 from monitor.stats.rates import Rates
+from monitor.stats.stakes import POLICIES
 from monitor.stats.summary import Report, Summary, plain
+
+if TYPE_CHECKING:
+    from monitor.stats.decision import Decision
+    from monitor.stats.provisional import Provisional
 
 
 def report_document(report: Report) -> dict[str, Any]:
     document = _summary(report.overall, report.per) | {"rejected": report.rejected}
     if report.projected:
         document["projected"] = _summary(report.projected, report.per) | {"rejected": 0}
+    if report.what_if:
+        document["what_if"] = [_summary(summary, report.per) for summary in report.what_if]
+    if report.bad_scores:
+        document["bad_scores"] = report.bad_scores
+    if report.provisional:
+        document["provisional"] = provisional_document(report.overall.classes, report.provisional)
     if report.segments:
         document["segments"] = {name: _summary(found, report.per) for name, found in report.segments.items()}
     return document
@@ -32,6 +43,8 @@ def _summary(summary: Summary, per: float) -> dict[str, Any]:
     }
     if not summary.withheld and not np.array_equal(summary.counted, summary.weighted):
         document["weighted_confusion"] = _matrix(classes, summary.weighted)
+    if summary.decision:
+        document |= decision_document(summary.decision)
     if summary.audit:
         document["audits_needed"] = summary.audit.needed
     if summary.intervals:
@@ -39,6 +52,28 @@ def _summary(summary: Summary, per: float) -> dict[str, Any]:
             name: _limits(classes, np.stack(limits, -1)) for name, limits in summary.intervals.items()
         }
     return document
+
+
+def decision_document(decision: "Decision") -> dict[str, Any]:
+    """Only the keys that the scores and the stakes call for."""
+    document: dict[str, Any] = {}
+    if (curve := decision.curve) or decision.withheld:
+        document |= {name: curve and plain(getattr(curve, name)) for name in ("average_precision", "roc_auc")}
+    if decision.stakes.has_costs:
+        costs = decision.costs
+        document["cost_per_outcome"] = {name: plain(costs.get(name, np.nan)) for name in (*POLICIES, "best_threshold")}
+    if decision.stakes.is_declared:
+        advice = decision.advice
+        document["best_threshold"] = advice.threshold if advice and advice.queue else None
+        document["at_best_threshold"] = advice and {
+            n: plain(getattr(advice, n)) for n in ("recall", "precision", "queue")
+        }
+    return document
+
+
+def provisional_document(classes: Sequence[str], guess: "Provisional") -> dict[str, Any]:
+    limits = _limits(classes, np.stack(guess.limits, -1))
+    return {"prevalence": by_name(classes, guess.prevalence), "intervals": limits, "withheld": guess.withheld}
 
 
 def rates_document(classes: Sequence[str], rates: Rates) -> dict[str, Any]:

@@ -8,12 +8,22 @@ from rich.cells import cell_len
 
 from monitor.spelling import printable
 from monitor.stats.summary import Report, Summary
-from monitor.stats.wording import amount, mix, named, percent
+from monitor.stats.wording import amount, exact, mix, named, number, percent
 
 
 def report_text(report: Report, title: str) -> str:
-    blocks = [[printable(title)], *_summary(report.overall, report.per)]
-    if projected := report.projected:
+    blocks = [[printable(title)]]
+    # A projection at several prevalences has no one set of figures.
+    if report.counts or not report.what_if:
+        blocks += _summary(report.overall, report.per)
+    if report.bad_scores:
+        blocks.append(paragraph(f"Rows left out of the curves for a bad score: {report.bad_scores:,}."))
+    if report.provisional:
+        guess = report.provisional.sentence(report.overall.classes, report.overall.positive)
+        blocks.append(paragraph(f"The latest days have no labels yet. {guess}"))
+    if report.what_if:
+        blocks.append(_what_if(report.what_if, report.per))
+    elif projected := report.projected:
         heading = f"Restated at {mix(projected.classes, projected.rates.prevalence, projected.positive)}"
         blocks += [[printable(f"{heading}, for {amount(report.per)} outcomes")], *_summary(projected, report.per)]
     if report.segments:
@@ -41,6 +51,7 @@ def _summary(summary: Summary, per: float) -> Iterator[list[str]]:
                 ],
                 ["Balanced accuracy", balanced],
                 ["MCC", "unknown" if np.isnan(rates.mcc) else f"{rates.mcc:.4f}"],
+                *_areas(summary),
             ],
             numeric=False,
         )
@@ -62,6 +73,45 @@ def _summary(summary: Summary, per: float) -> Iterator[list[str]]:
             f"{amount(queue['false_alarms'])} false alarms"
             f"{'' if np.isnan(precision) else f' (precision {precision:.3g})'}; {amount(queue['missed'])} missed."
         )
+    if summary.decision:
+        yield paragraph(" ".join(summary.decision.sentences()))
+
+
+def _areas(summary: Summary) -> list[list[str]]:
+    if not (curve := summary.decision and summary.decision.curve):
+        return []
+    chance = f"{curve.average_precision:.4f} (random scores give {number(curve.caught[-1])})"
+    return [["Average precision", chance], ["ROC AUC", f"{curve.roc_auc:.4f}"]]
+
+
+def _what_if(summaries: Sequence[Summary], per: float) -> list[str]:
+    """A column for each prevalence, since the figures outnumber them."""
+    columns = [dict(_what_if_figures(summary, per)) for summary in summaries]
+    names = dict.fromkeys(name for column in sorted(columns, key=len, reverse=True) for name in column)
+    return table([[name, *(column.get(name, "–") for column in columns)] for name in names])
+
+
+def _what_if_figures(summary: Summary, per: float) -> Iterator[tuple[str, str]]:
+    rates, positive, queue = summary.rates, summary.positive, summary.queue(per)
+    assert positive is not None
+    yield f"Prevalence of {summary.classes[positive]}", percent(rates.prevalence[positive])
+    yield "Accuracy", percent(float(rates.accuracy), 3)
+    yield "Majority baseline", percent(float(rates.majority_baseline), 3)
+    yield "Precision", percent(rates.precision[positive])
+    if queue:
+        yield f"Flagged per {amount(per)}", amount(queue["queue"])
+        yield from ((f"  {name.replace('_', ' ')}", amount(queue[name])) for name in ("caught", "false_alarms"))
+        yield "Missed", amount(queue["missed"])
+    if decision := summary.decision:
+        if decision.curve:
+            yield "Average precision", f"{decision.curve.average_precision:.4f}"
+        for policy, cost in decision.costs.items():
+            yield f"Cost per outcome: {policy.replace('_', ' ')}", number(cost)
+        if advice := decision.advice:
+            yield "Best threshold", exact(advice.threshold) if advice.queue else "never flag"
+            yield "  its recall", percent(advice.recall)
+            yield "  its precision", percent(advice.precision)
+            yield "  its queue", amount(per * advice.queue)
 
 
 def _with_limits(summary: Summary, name: str, index: tuple[int, ...]) -> str:

@@ -6,14 +6,14 @@ from functools import cached_property
 import numpy as np
 
 from monitor.stats.advice import ENOUGH_LABELS, Advice, best_recall, least_cost
-from monitor.stats.arrays import Floats
+from monitor.stats.arrays import Floats, ratio
 from monitor.stats.counts import Tally
 from monitor.stats.curves import Curve, Histogram, Scores
 from monitor.stats.estimates import Estimates, LabelMode
 from monitor.stats.policy import Policy
 from monitor.stats.rates import restate
 from monitor.stats.stakes import POLICIES, Stakes, worth
-from monitor.stats.wording import PER, amount, number, percent
+from monitor.stats.wording import PER, amount, exact, number, percent
 
 #: A saving smaller than this share is within what advice can be off by.
 _WORTHWHILE = 0.02
@@ -73,7 +73,9 @@ class Decision:
     @property
     def advice_sentence(self) -> str | None:
         curve, advice, stakes = self.curve, self.advice, self.stakes
-        if curve is None or not stakes.is_declared:
+        if curve is None:
+            return self._queue_sentence
+        if not stakes.is_declared:
             return None
         if advice is None:
             return f"No threshold is advised: {self._obstacle(curve)}."
@@ -88,6 +90,14 @@ class Decision:
         if (cheapest := self._cheapest(curve)) and cheapest.queue and cheapest.cost < advice.cost * (1 - _WORTHWHILE):
             sentence += f" With no regard to capacity, the least cost would come at {_outcome(cheapest)}."
         return sentence
+
+    @property
+    def _queue_sentence(self) -> str | None:
+        queue, capacity = ratio(self.confusion[:, self.positive].sum(), self.confusion.sum()), self.stakes.capacity
+        if np.isnan(queue * capacity):
+            return None
+        fit = "fits within" if queue <= capacity else f"is {number(float(queue / capacity))} times"
+        return f"The queue {fit} the review capacity of {percent(capacity)}. Advice on the threshold takes scores."
 
     def _cheapest(self, curve: Curve) -> Advice | None:
         return least_cost(curve, self.stakes, self._present_cost) if self.stakes.has_costs else None
@@ -122,6 +132,6 @@ def decide(
 def _outcome(advice: Advice) -> str:
     cost = "" if np.isnan(advice.cost) else f", at a cost of {number(advice.cost)} per outcome"
     return (
-        f"{repr(advice.threshold).removesuffix('.0')}: recall {percent(advice.recall, 1)}, precision "
+        f"{exact(advice.threshold)}: recall {percent(advice.recall, 1)}, precision "
         f"{percent(advice.precision, 1)} and a queue of {amount(PER * advice.queue)} per {PER:,}{cost}"
     )

@@ -9,6 +9,7 @@ from monitor.stats.arrays import Floats, ratio
 from monitor.stats.curves import Histogram
 from monitor.stats.estimates import LabelMode
 from monitor.stats.intervals import Interval
+from monitor.stats.rates import rogan_gladen
 from monitor.stats.wording import named, percent
 
 _Z = 1.959963984540054
@@ -51,11 +52,6 @@ class Profile:
     shares: Floats
     #: [class]: as many plain rows as would measure those shares equally well.
     rows: Floats
-
-
-def rogan_gladen(flagged: float, recall: float, specificity: float) -> float:
-    """The prevalence at which this share is flagged. It may lie outside 0 to 1."""
-    return (flagged + specificity - 1) / (recall + specificity - 1)
 
 
 def lang_reiczigel(

@@ -53,6 +53,11 @@ def two_class(recall: float, specificity: float) -> Floats:
     return np.array([[recall, round(1 - recall, 15)], [round(1 - specificity, 15), specificity]])
 
 
+def rogan_gladen(flagged: float, recall: float, specificity: float) -> float:
+    """The prevalence at which this share is flagged. It may lie outside 0 to 1."""
+    return (flagged + specificity - 1) / (recall + specificity - 1)
+
+
 def accuracy_at(prevalence: Floats, recall: Floats) -> Floats:
     """Accuracy is the recalls weighted by the class mix. An absent class needs no recall."""
     return np.where(prevalence == 0, 0, prevalence * recall).sum(-1)  # type: ignore[no-any-return]

@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from monitor.errors import InputError
 from monitor.stats.arrays import Floats
-from monitor.stats.rates import Rates, rates, restate, two_class
+from monitor.stats.rates import Rates, rates, restate, rogan_gladen, two_class
+from monitor.stats.stakes import Stakes
 
 if TYPE_CHECKING:
     from monitor.stats.audits import Audit
@@ -70,9 +72,29 @@ class Report:
     what_if: Sequence[Summary] = ()
 
 
-def projection(recall: float, specificity: float, prevalence: float, rows: float) -> Summary:
-    confusion = two_class(recall, specificity)
-    return Summary(("positive", "negative"), 0, 2, confusion, confusion, rates(confusion)).at(prevalence, rows)
+def projection(
+    recall: float, specificity: float, prevalence: float, rows: float, stakes: Stakes | None = None
+) -> Summary:
+    confusion, decision = two_class(recall, specificity), None
+    if stakes and stakes.is_declared:
+        # It brings in scipy, which would double the time that a plain projection takes.
+        from monitor.stats.decision import Decision
+
+        decision = Decision(stakes, confusion, 0)
+    whole = Summary(("positive", "negative"), 0, 2, confusion, confusion, rates(confusion), decision=decision)
+    return whole.at(prevalence, rows)
+
+
+def implied_prevalence(flagged: float, recall: float, specificity: float) -> float:
+    least, most = round(1 - specificity, 15), recall
+    if not least < most:
+        raise InputError("a model whose recall and specificity add up to 1 or less says nothing of the prevalence")
+    if not least <= flagged <= most:
+        raise InputError(
+            f"at any prevalence such a model flags from {least:g} to {most:g}, never {flagged:g}; "
+            "check the rates, or the model has changed"
+        )
+    return float(np.clip(round(rogan_gladen(flagged, recall, specificity), 14), 0, 1))
 
 
 def plain(value: float) -> float | None:

@@ -28,6 +28,11 @@ def number(value: float) -> str:
     return text.rstrip("0").rstrip(".") if decimals else text
 
 
+def exact(value: float) -> str:
+    """Every digit, for a value that the reader will copy."""
+    return repr(value).removesuffix(".0")
+
+
 def when(seconds: float) -> str:
     return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%d %H:%M UTC")
 

@@ -8,6 +8,7 @@ from typer.testing import CliRunner
 from monitor.cli import app
 from monitor.errors import InputError
 from tests.support.programs import priorwatch
+from tests.support.scores import SCORED, as_csv, scored
 
 HOLDOUT = "predicted,actual\n" + "1,1\n" * 276 + "0,1\n" * 24 + "1,0\n" * 12 + "0,0\n" * 288
 WORKED = ("project", "--recall", 0.92, "--specificity", 0.96, "--prevalence", "0.3%")
@@ -137,3 +138,67 @@ def test_bad_usage_exits_2_with_one_message_on_stderr():
 
 def test_control_characters_from_data_never_reach_the_terminal(report):
     assert "\x1b" not in report("predicted,actual\n\x1b[2Ja,\x1b[2Ja\nb,b\n", as_json=False)
+
+
+COSTS = ("--miss-cost", 500, "--false-alarm-cost", 2)
+
+
+def test_report_restates_the_curve_of_a_balanced_set_at_the_live_prior(report):
+    actual, scores = scored(np.random.default_rng(1), 20_000, 0.5)
+    found = report(SCORED + as_csv(actual, scores), "--positive", "defect", "--prevalence", "0.3%", *COSTS)
+    weight = np.where(actual, 0.003 / actual.mean(), 0.997 / (1 - actual.mean()))
+    for figures, weights in ((found, None), (found["projected"], weight)):
+        expected = metrics.average_precision_score(actual, scores, sample_weight=weights)
+        assert figures["average_precision"] == pytest.approx(expected, abs=0.005)
+        assert figures["roc_auc"] == pytest.approx(metrics.roc_auc_score(actual, scores), abs=0.002)
+    assert found["projected"]["best_threshold"] == pytest.approx(np.log(0.997 / 0.75) / 3.156 + 1.578, abs=0.05)
+    assert found["projected"]["cost_per_outcome"]["never_flag"] == 1.5
+    assert found["best_threshold"] < 0.5
+
+
+def test_report_counts_bad_scores_and_survives_a_footer_that_names_a_third_class(report):
+    found = report("predicted,actual,p\n1,1,0.9\n0,0,0.1\n0,1,#DIV/0!\n,Total,\n", "--score", "p")
+    assert (found["rows"], found["rejected"], found["bad_scores"], found["roc_auc"]) == (3, 1, 1, 1)
+    assert "roc_auc" not in report("predicted,actual,score\na,a,x\nb,b,1\nc,c,2\n")
+
+
+def test_report_gives_a_provisional_prevalence_for_the_days_after_the_last_label(report):
+    rng = np.random.default_rng(2)
+    text = as_csv(*scored(rng, 50_000, 0.02), ages=3 * 86400)
+    text += as_csv(*scored(rng, 50_000, 0.06), labelled=False, first_id=10**6)
+    lower, upper = report(SCORED + text)["provisional"]["intervals"]["defect"]
+    assert 0.05 < lower < 0.06 < upper < 0.07
+
+
+def test_project_gives_a_table_for_several_prevalences():
+    options = (*WORKED[:-1], "0.003,0.1%", "--prevalence", "0.00001", *COSTS)
+    found = json.loads(priorwatch(*options, "--format", "json").stdout)
+    assert [row["cost_per_outcome"]["model"] for row in found["what_if"]] == [0.19976, 0.11992, 0.0803992]
+    assert found["accuracy"] == 0.95988
+    text = " ".join(priorwatch(*options).stdout.split())
+    assert "Prevalence of positive 0.3% 0.1% 0.001% Accuracy 95.988% 95.996% 96% Majority baseline 99.7%" in text
+
+
+def test_project_says_whether_the_model_pays_and_infers_the_prior_from_the_flag_rate():
+    text = " ".join(priorwatch(*WORKED[:-2], "--flag-rate", "4.264%", *COSTS, "--review-capacity", "2%").stdout.split())
+    assert "at prevalence 0.003 (provisional" in text
+    assert "well worth running although it is under the majority baseline" in text
+    assert "The queue is 2.13 times the review capacity of 2%" in text
+    assert "does not pay" in " ".join(priorwatch(*WORKED, "--miss-cost", 5, "--false-alarm-cost", 2).stdout.split())
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (("--prevalence", "0,3"), "ambiguous"),
+        (("--prevalence", "0,1%"), "ambiguous"),
+        (("--prevalence", "3"), "not a share"),
+        ((), "either --prevalence or --flag-rate"),
+        (("--flag-rate", "1%"), "flags from 0.04 to 0.92"),
+        (("--prevalence", "1%", "--miss-cost", "5"), "go together"),
+        (("--prevalence", "1%", "--miss-cost", "nan", "--false-alarm-cost", "1"), "above 0"),
+    ],
+)
+def test_project_refuses_what_is_ambiguous_or_impossible(options, message):
+    with pytest.raises(InputError, match=message):
+        CliRunner().invoke(app, [*map(str, WORKED[:-2]), *options], catch_exceptions=False)

@@ -21,6 +21,11 @@ INCIDENTS = {
         ["prior_drift", "accuracy_diverged", "recall_dropped line=A defect", "recall_dropped all defect"],
         {"page": {"accuracy_diverged", "recall_dropped all defect"}},
     ),
+    "labels have told": (["flag_rate_shifted", "recall_dropped all good"], {"page": {"recall_dropped all good"}}),
+    "labels will tell": (
+        ["flag_rate_shifted", "prior_drift line=A"],
+        {"ticket": {"flag_rate_shifted", "prior_drift line=A"}},
+    ),
     "small prior": (["prior_drift", "prior_drift line=A"], {"ticket": {"prior_drift"}}),
     "two segments": (
         ["prior_drift line=A", "accuracy_diverged line=A", "prior_drift line=B"],

@@ -13,6 +13,12 @@ from tests.support.programs import daemon, eventually, get, prometheus, query, w
 from tests.support.site import COUNTED, line
 
 FLEET, MODEL = DASHBOARDS["priorwatch-fleet.json"], DASHBOARDS["priorwatch-model.json"]
+#: Withheld while a recall has dropped.
+PROVISIONAL = {("Provisional prevalence of $class", line) for line in ("live", "lower 95% limit", "upper 95% limit")}
+NEED_SCORES_OR_COSTS = {
+    *("Best threshold", "Its recall", "Its precision", "Its queue per 100,000"),
+    *("Cost per outcome", "How well the scores rank"),
+}
 
 
 @contextmanager
@@ -98,9 +104,9 @@ def test_demo_fills_every_panel_and_pages_once_for_each_broken_model(tmp_path):
             "coating": "The prior moved",
             "weld": "The model got worse",
         }
-        for model in ("solder", "coating", "weld"):
-            assert Viewer(server, MODEL, model=model, **{"class": "defect"}).empty() == set()
-        assert Viewer(server, MODEL, model="weld", segment="line=A").empty() == set()
+        for model, withheld in (("solder", set()), ("coating", set()), ("weld", PROVISIONAL)):
+            assert Viewer(server, MODEL, model=model, **{"class": "defect"}).empty() == withheld
+        assert Viewer(server, MODEL, model="weld", segment="line=A").empty() == PROVISIONAL
 
         severities = fleet.shown("Firing alerts", labels=["model", "segment", "alert"])
         assert [severities[f"weld/{key}"] for key in ("all/below_baseline", "line=A/recall_dropped")] == [0, 1]
@@ -114,6 +120,7 @@ def test_demo_fills_every_panel_and_pages_once_for_each_broken_model(tmp_path):
         [coating], [weld] = sorted(sent("page"), key=lambda alerts: alerts[0]["labels"]["model"])
         assert coating["labels"]["alertname"] == "PriorwatchAccuracyDiverged"
         assert re.search(r"defect is 1\.\d+% .* reported accuracy is 94%", coating["annotations"]["description"])
+        assert re.search(r"The best threshold is 0\.\d+: recall 9", coating["annotations"]["description"])
         assert re.search(r"recall of defect is [67]\d", weld["annotations"]["description"])
         assert weld["annotations"]["runbook_url"] == f"{demo.url}/runbook#recall_dropped"
         assert sent("ticket") == []
@@ -153,7 +160,10 @@ def test_odd_names_stay_text_and_rules_label_alerts_as_pushes_do(site, tmp_path)
         with daemon(tmp_path, "run", "--config", site.config) as process, scraping(tmp_path, process) as server:
             raised = eventually(lambda: get(f"{server.url}/api/v1/alerts").json()["data"]["alerts"])
             viewer = Viewer(server, MODEL, model=name, segment=f"at={place}", **{"class": defect})
-            assert viewer.empty() == set()
+            whole = Viewer(server, MODEL, model=name, **{"class": defect})
+            assert {title for title, _ in whole.empty() - PROVISIONAL} == NEED_SCORES_OR_COSTS
+            # The segments' window is not one of the whole model's.
+            assert viewer.empty() - whole.empty() == {("Predicted as $class", "live")}
             assert viewer.options["segment"] == ["all", f"at={place}"]
             assert viewer.shown("Recall of $class") == {"": pytest.approx(0.7)}
 

@@ -4,13 +4,16 @@ import csv
 import io
 import random
 
+import numpy as np
 import pytest
+from sklearn.metrics import average_precision_score, roc_auc_score
 
 from monitor.errors import InputError
 from monitor.sources.warehouse import pull
 from monitor.spelling import DAY, HOUR
 from tests.support.feeds import LABELS, OUTCOMES, outcome
 from tests.support.programs import free_address
+from tests.support.scores import FLAG, scored
 from tests.support.site import NOW, ago
 
 both_engines = pytest.mark.parametrize("kind", ["warehouse", pytest.param("spark", marks=pytest.mark.spark)])
@@ -90,6 +93,36 @@ def test_messy_rows_give_the_ledgers_counts(site, make, kind):
     site.configure(source=source, labels={"source": label_source, "maturity": "1h"}, **settings)
     for _ in range(2):
         assert figures(site.pull()) == pytest.approx(figures(expected), rel=1e-12), site.faults
+
+
+@both_engines
+@pytest.mark.parametrize("as_text", [False, True])
+def test_scores_give_the_ledgers_curves_and_follow_late_labels(site, make, kind, as_text):
+    actual, scores = scored(np.random.default_rng(3), 6000, 0.05)
+    written = [*(repr(score) if as_text else score for score in scores.tolist()), "high" if as_text else 1e300, None]
+    rows = [
+        (str(id), ago(seconds=60 + id * 20), FLAG[id < 6000 and bool(scores[id] > 1.5)], None, "ab"[id % 2], score)
+        for id, score in enumerate(written)
+    ]
+    truth = [(str(id), FLAG[positive], ago()) for id, positive in enumerate([*actual.tolist(), True, True])]
+    columns = (*OUTCOMES, "score")
+    outcomes, labels = make(kind, columns, types={} if as_text else {"score": "float"}), make(kind, LABELS)
+    outcomes.add(rows)
+    labels.add(truth[::2])
+    costs = {"miss": 20, "false_alarm": 1}
+    late = {"source": labels.source, "maturity": "0s"}
+    site.configure(source=outcomes.source | {"recount": "3d"}, labels=late, segments=["line"], costs=costs)
+    assert site.pull()("roc_auc_ratio") == pytest.approx(roc_auc_score(actual[::2], scores[::2]), abs=0.002), (
+        site.faults
+    )
+    labels.add(truth[1::2])
+    metrics = site.pull(60)
+    assert metrics("average_precision_ratio") == pytest.approx(average_precision_score(actual, scores), abs=0.005)
+    assert metrics("roc_auc_ratio") == pytest.approx(roc_auc_score(actual, scores), abs=0.002)
+    assert (metrics.rows(), metrics.rows(segment="line=a", window="7d"), metrics("bad_scores_total")) == (6002, 3001, 1)
+    assert metrics.rejected() == {}
+    ledger = in_the_ledger(site, {"outcomes": (columns, rows), "labels": (LABELS, truth)}, costs=costs)
+    assert metrics("best_threshold") == pytest.approx(ledger("best_threshold"), abs=0.02)
 
 
 @both_engines

@@ -3,7 +3,7 @@
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from itertools import groupby
 from operator import itemgetter
 from typing import Any, Protocol, cast
@@ -11,7 +11,7 @@ from typing import Any, Protocol, cast
 from duckdb import DuckDBPyConnection
 from xxhash import xxh3_64_hexdigest
 
-from monitor.batch import REASONS, Batch, Cursors, Part, Raw, Reading, Recount, Rejections, counted_column
+from monitor.batch import BAD_SCORE, REASONS, Batch, Cursors, Part, Raw, Reading, Recount, Rejections, counted_column
 from monitor.config.model import Model
 from monitor.config.sources import WarehouseSource
 from monitor.sources.rows import ListRows, RowBatch, Rows, load_rows
@@ -20,6 +20,7 @@ from monitor.sources.sql.session import Session, check_columns
 from monitor.sources.warehouse.query import BINS, COUNTED, LABEL, ORPHAN, REPEAT, Group, counting_query, transpile
 from monitor.sources.warehouse.table import Table
 from monitor.spelling import DAY, format_time, listed, quoted
+from monitor.stats.rounding import Rounding
 
 _BATCH_GROUPS = 100_000
 _FIELDS = ("timestamp", "predicted", "actual", "labelled_at", "count", "weight")
@@ -71,6 +72,7 @@ class _Buckets:
     cursors: Cursors = field(default_factory=dict)
     starts: list[int] = field(default_factory=list)
     rows: list[Sequence[Any]] = field(default_factory=list)
+    scores: list[Any] = field(default_factory=list)
     #: How many more rows than before met each fate.
     fates: Counter[str] = field(default_factory=Counter)
     rejections: Sequence[Rejections] = ()
@@ -84,7 +86,7 @@ class _Buckets:
         return [Part(self.name, 0, None, False, lambda _: self.name)]
 
     def load(self, db: DuckDBPyConnection, wanted: Sequence[str]) -> Raw:
-        recount = Recount(self.starts, self.fates[COUNTED] + self.fates[REPEAT])
+        recount = Recount(self.starts, self.fates[COUNTED] + self.fates[REPEAT], self.scores)
         return Raw(self.columns, load_rows(db, ListRows(self.rows), self.columns), self.rejections, recount=recount)
 
 
@@ -101,6 +103,7 @@ class _Recount:
         self._engine, self._model, self._sample, self._now = engine, model, reading.sample, now
         self._floor: int | None = state.get("floor")
         self._horizon = _horizon(model, sources[0])
+        self._rounding = Rounding(**state.get("rounding", {}))
         #: For each bucket that can still change: a digest of its counts, and how many rows met each fate.
         self._known: dict[str, tuple[str, dict[str, int]]] = dict(state.get("buckets", {}))
         self._tables = [
@@ -117,12 +120,14 @@ class _Recount:
         for table in self._tables:
             table.learn_spellings(self._fetch)
         outcomes, *labels = self._tables
+        outcomes.learn_scores(self._fetch, self._rounding)
+        rounding = asdict(outcomes.rounding or self._rounding)
         columns = [*map(counted_column, _FIELDS), *self._model.segments]
         batch, found, newest = _Buckets(outcomes.source.place, columns), set(), None
 
         def hand_on(floor: int | None, at: float) -> None:
             kept = {start: entry for start, entry in self._known.items() if floor is None or int(start) >= floor}
-            batch.cursors = {key: {"floor": floor, "at": at, "buckets": kept}}
+            batch.cursors = {key: {"floor": floor, "at": at, "buckets": kept, "rounding": rounding}}
             batch.rejections = list(self._rejections(batch.fates))
             count(batch if batch.starts else RowBatch(batch.name, batch.cursors))
 
@@ -131,7 +136,7 @@ class _Recount:
             found.add(str(start))
             if self._restate(start, list(groups), batch) and start <= self._now:
                 newest = start
-            if len(batch.rows) >= _BATCH_GROUPS:
+            if len(batch.rows) + len(batch.scores) >= _BATCH_GROUPS:
                 hand_on(self._floor, 0)
                 batch = _Buckets(batch.name, columns)
         for emptied in self._known.keys() - found:
@@ -146,9 +151,15 @@ class _Recount:
 
     def _restate(self, start: int, results: Sequence[Sequence[Any]], batch: _Buckets) -> bool:
         """Add the bucket to the batch, if it has changed. Returns whether it holds outcomes."""
-        fates, rows, width = Counter[str](), [], len(Group._fields)
+        fates, rows, bins, width = Counter[str](), [], [], len(Group._fields)
         for result in results:
             group = Group(*result[:width])
+            if group.is_bin:
+                if group.score is not None and group.newest <= self._now and group.total_weight:
+                    bins.append((start, *self._classes(group), group.score, group.n, group.total_weight))
+                elif group.has_score and group.score is None:
+                    fates[BAD_SCORE] += group.rows
+                continue
             fates[group.fate] += group.rows
             if group.fate == COUNTED:
                 rows.append((*self._fields(group), *result[width:]))
@@ -156,24 +167,28 @@ class _Recount:
         # In a recount, a label may belong to a prediction that is not read again. A new one may just be early.
         if self._floor is not None or start > self._now or self._sample:
             del fates[ORPHAN]
-        digest = xxh3_64_hexdigest(repr(sorted(map(repr, rows))).encode())
+        digest = xxh3_64_hexdigest(repr(sorted(map(repr, rows + [entry[:-1] for entry in bins]))).encode())
         old_digest, old_fates = self._known.get(str(start), ("", {}))
         if (digest, dict(fates)) != (old_digest, old_fates):
             batch.starts.append(start)
             batch.rows += rows
+            batch.scores += bins
             batch.fates += fates - Counter(old_fates)
             self._known[str(start)] = digest, dict(fates)
         return bool(rows)
 
     def _fields(self, group: Group) -> tuple[Any, ...]:
         """The group as one row, in the order of _FIELDS."""
-        classes, labelled_at = self._model.classes, None
+        (actual, predicted), labelled_at = self._classes(group), None
         if group.delay_bin is not None and group.last_label is not None:
             # A delay that is rounded up must not date a label in the future, where it would wait.
             rounded = group.newest + int(2 ** (group.delay_bin / BINS))
             labelled_at = format_time(min(rounded, group.last_label))
-        actual = None if group.actual is None else classes[group.actual]
-        return format_time(group.newest), classes[group.predicted], actual, labelled_at, int(group.n), group.weight
+        return format_time(group.newest), predicted, actual, labelled_at, int(group.n), group.weight
+
+    def _classes(self, group: Group) -> tuple[str | None, str]:
+        classes = self._model.classes
+        return None if group.actual is None else classes[group.actual], classes[group.predicted]
 
     def _rejections(self, fates: Counter[str]) -> Iterator[Rejections]:
         for reason in sorted(fates.keys() - {COUNTED, REPEAT}):

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from monitor.batch import rounded
 from monitor.sources.drivers import driver
 from monitor.sources.sql.session import relation
 from monitor.sources.warehouse.table import BLANK, FIRST, LABEL_LEAD, LAST, UNKNOWN, Table, instant
@@ -22,6 +23,12 @@ class Group(NamedTuple):
     n: float
     newest: int
     last_label: int | None
+    #: Whether this is a bin of the score histogram, which is counted apart from segments and delays.
+    is_bin: bool
+    #: None in the bins for rows whose score is missing or bad.
+    score: float | None
+    has_score: bool | None
+    total_weight: float | None
     predicted: int
     actual: int | None
     delay_bin: int | None
@@ -72,11 +79,17 @@ def counting_query(outcomes: Table, labels: Table | None, now: float) -> str:
         "c_weight": "COALESCE(last_weight, 1)",
         **{f"c_{name}": name for name in segments},
     }
-    values = ", ".join(f"CASE WHEN fate = '{COUNTED}' THEN {sql} END AS {name}" for name, sql in cell.items())
+    bins, groups = "FALSE AS is_bin, 0 AS c_score, FALSE AS c_has, 0 AS total_weight", ", ".join(cell)
+    score = {}
+    if outcomes.rounding:
+        score = {"c_score": rounded("score", outcomes.rounding), "c_has": "has_score"}
+        bins = "GROUPING(c_score) = 0 AS is_bin, c_score, c_has, CAST(SUM(size * c_weight) AS DOUBLE) AS total_weight"
+        groups = f"GROUPING SETS (({groups}), (c_predicted, c_actual, c_score, c_has))"
+    values = ", ".join(f"CASE WHEN fate = '{COUNTED}' THEN {sql} END AS {name}" for name, sql in (cell | score).items())
     # Rows and labels later than now are kept apart, so that they alone wait.
     return f"""
         SELECT bucket, fate, COUNT(*) AS found, CAST(SUM(size) AS DOUBLE) AS n, MAX(moment) AS newest,
-            MAX(labelled) AS last_label, {", ".join(cell)}
+            MAX(labelled) AS last_label, {bins}, {", ".join(cell)}
         FROM (
             SELECT *, CAST(FLOOR(moment / {bucket}) AS BIGINT) * {bucket} AS bucket, moment > {int(now)} AS early,
                 COALESCE(labelled > {int(now)}, FALSE) AS early_label
@@ -87,7 +100,7 @@ def counting_query(outcomes: Table, labels: Table | None, now: float) -> str:
                 FROM ({resolved}) AS resolved
             ) AS cells
         ) AS bucketed
-        GROUP BY bucket, fate, early, early_label, {", ".join(cell)} ORDER BY bucket"""
+        GROUP BY bucket, fate, early, early_label, {groups} ORDER BY bucket"""
 
 
 def _resolve_ids(judged: str, orders: Sequence[str], weighted: bool) -> str:

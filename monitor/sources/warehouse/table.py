@@ -2,20 +2,25 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from decimal import Decimal
 from typing import Any
+
+import numpy as np
 
 from monitor.batch import identifier, literal
 from monitor.config.model import Model
 from monitor.config.sources import Columns, TableSource
 from monitor.errors import InputError
 from monitor.spelling import BLANKS, DAY, canonical, format_time, match_column
+from monitor.stats.rounding import LARGEST, Rounding
 
 BLANK, UNKNOWN = -1, -2
 #: A label may be dated this long before its prediction, and is still found when that is recounted.
 LABEL_LEAD = 2 * DAY
 #: The first and last plausible times.
 FIRST, LAST = DAY, 7_258_118_400
-_MAX_SPELLINGS = 50_000
+_MAX_SPELLINGS = _SCORES_TO_FIT = 50_000
+_NUMBER = "^[-+]?([0-9]{1,20}([.][0-9]{0,20})?|[.][0-9]{1,20})([eE](-[0-2]?|[+]?)[0-9]{1,2})?$"
 
 
 def instant(seconds: float) -> str:
@@ -36,6 +41,10 @@ class Table:
     codes: dict[str, int] = field(default_factory=dict)
     matching: dict[str, set[str]] = field(default_factory=dict)
     unknown: dict[str, str] = field(default_factory=dict)
+    #: SQL for a row's score if it is usable, and for whether it has any. `rounding` is set if some row has.
+    score: str = "CAST(NULL AS DOUBLE)"
+    has_score: str = "FALSE"
+    rounding: Rounding | None = None
 
     def column(self, name: str | None) -> str | None:
         found = match_column(name, self.present) if name else None
@@ -71,6 +80,25 @@ class Table:
                 elif text is not None:
                     self.codes[text] = known[canonical(text)]
 
+    def learn_scores(self, fetch: Callable[[str], Iterator[Sequence[Any]]], rounding: Rounding) -> None:
+        """A sample of the scores comes here, so that the engine can be told how to round them."""
+        column = self.column(self.columns.score)
+        if column is None or len(self.model.classes) > 2:
+            return
+        rows = f"FROM {self.name} WHERE {self._kept} AND {column} IS NOT NULL"
+        if not (first := list(fetch(f"SELECT {column} {rows} LIMIT 1"))):
+            return
+        number = f"CAST({column} AS DOUBLE)"
+        self.has_score = f"{column} IS NOT NULL"
+        if type(first[0][0]) not in (int, float, Decimal):
+            # One cast that fails would fail the whole query, and PostgreSQL has no TRY_CAST.
+            text = f"TRIM(CAST({column} AS TEXT))"
+            number = f"CASE WHEN REGEXP_MATCHES({text}, '{_NUMBER}') THEN CAST({text} AS DOUBLE) END"
+            self.has_score = f"COALESCE({text}, '') <> ''"
+        self.score = f"CASE WHEN ABS({number}) <= {LARGEST} THEN {number} END"
+        sample = fetch(f"SELECT {self.score} {rows} ORDER BY RANDOM() LIMIT {_SCORES_TO_FIT}")
+        self.rounding = rounding.refitted(np.array([score for (score,) in sample if score is not None], float))
+
     def select(self, extra: Mapping[str, str]) -> str:
         """The typed rows, with `extra` as further columns."""
         columns, own = self.columns, self.name == "outcomes"
@@ -87,16 +115,22 @@ class Table:
             "labelled_at": self.cast(columns.labelled_at, "TIMESTAMPTZ"),
             "n": self.cast(columns.count, "DOUBLE") if own and columns.count else "1",
             "weight": self.cast(columns.weight, "DOUBLE"),
+            "score": self.score,
+            "has_score": self.has_score,
             "weighted": "TRUE" if self.column(columns.weight) else "FALSE",
         }
         values |= {
             f"s{slot}": self.cast(name if own else None, "TEXT") for slot, name in enumerate(self.model.segments)
         }
+        named = ", ".join(f"{sql} AS {name}" for name, sql in {**values, **extra}.items())
+        return f"SELECT {named} FROM {self.name} WHERE {self._kept}"
+
+    @property
+    def _kept(self) -> str:
         conditions = [self._recent]
         for name, spellings in self.matching.items():
             conditions.append(f"{self.cast(name, 'TEXT')} IN ({', '.join(map(literal, sorted(spellings)))})")
-        named = ", ".join(f"{sql} AS {name}" for name, sql in {**values, **extra}.items())
-        return f"SELECT {named} FROM {self.name} WHERE {' AND '.join(conditions)}"
+        return " AND ".join(conditions)
 
     def _code(self, name: str) -> str:
         text = self.cast(name, "TEXT")
