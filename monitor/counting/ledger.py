@@ -1,6 +1,7 @@
 """One DuckDB file for each model: every outcome once, the counts of them, and how far each source was read."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import asdict
@@ -42,6 +43,7 @@ _WORK_TABLES = (
 )
 #: Faults of the engine or the disk, as against faults of the data being read.
 _NOT_THE_DATA = (duckdb.OutOfMemoryException, duckdb.InterruptException, duckdb.FatalException)
+_DISK_FAULT = "Could not (write|truncate|fsync)|Failed to create directory|Corrupt database"
 
 
 class Ledger:
@@ -56,6 +58,9 @@ class Ledger:
                 """)
             self.notes = self._read_notes()
         except duckdb.Error as error:
+            # While it is open, DuckDB would refuse the file even after it has been restored.
+            if hasattr(self, "db"):
+                self.close()
             raise PriorwatchError(
                 f"{path}: cannot be opened as a ledger ({explain(error)}); check its permissions, "
                 "restore it from a backup, or move it away to count afresh"
@@ -140,9 +145,9 @@ class Ledger:
             if raw.version and not skip_seen(self.db, raw, rules.role, now):
                 return []
             staged = stage(self.db, batch, raw, rules, self.classes, orders, self.notes["segments"], now)
-        except _NOT_THE_DATA:
-            raise
         except duckdb.Error as error:
+            if isinstance(error, _NOT_THE_DATA) or re.search(_DISK_FAULT, str(error)):
+                raise
             raise InputError(f"cannot be read ({explain(error)}); write it again or remove it") from None
         if orders.day_first:
             if raw.version and orders.day_first != self.notes.get("day_first"):

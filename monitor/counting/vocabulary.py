@@ -17,6 +17,8 @@ ALL = 0
 NONE, OTHER = "(none)", "(other)"
 _MAX_SPELLINGS = 10_000
 _MAX_VALUE_LENGTH = 200
+#: In bytes. Spellings are fetched and put into SQL, so a stray document in a field must not be.
+_MAX_SPELLING = 1000
 
 
 class Classes:
@@ -30,7 +32,7 @@ class Classes:
         """The code of each spelling in `raw` that means a class or a blank."""
         known = dict.fromkeys(BLANKS, BLANK) | {canonical(name): code for code, name in enumerate(self.names)}
         spellings = db.execute(f"""
-            SELECT {column.text} AS spelling FROM raw WHERE spelling IS NOT NULL AND {kept}
+            SELECT {column.text} AS spelling FROM raw WHERE strlen(spelling) <= {_MAX_SPELLING} AND {kept}
             GROUP BY ALL ORDER BY count(*) DESC, spelling LIMIT {_MAX_SPELLINGS}
         """).fetchall()
         codes = {name: code for code, name in enumerate(self.names)}
@@ -97,7 +99,8 @@ class SegmentColumn:
 
     @property
     def _text(self) -> str:
-        return f"coalesce({self.column.text}, '')"
+        text = self.column.text
+        return f"coalesce(CASE WHEN strlen({text}) > {_MAX_SPELLING} THEN left({text}, {_MAX_SPELLING}) ELSE {text} END, '')"
 
     def _found(self, db: DuckDBPyConnection, kept: str, seen_at: str, now: float) -> list[tuple[str, str, float]]:
         """Each spelling, busiest first, with the value that it means and when it was last seen."""

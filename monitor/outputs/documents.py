@@ -61,7 +61,7 @@ def decision_document(decision: "Decision") -> dict[str, Any]:
         document |= {name: curve and plain(getattr(curve, name)) for name in ("average_precision", "roc_auc")}
     if decision.stakes.has_costs:
         costs = decision.costs
-        document["cost_per_outcome"] = {name: plain(costs.get(name, np.nan)) for name in (*POLICIES, "best_threshold")}
+        document["cost_per_outcome"] = {name: whole(costs.get(name, np.nan)) for name in (*POLICIES, "best_threshold")}
     if decision.stakes.is_declared:
         advice = decision.advice
         document["best_threshold"] = advice.threshold if advice and advice.queue else None

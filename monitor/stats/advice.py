@@ -43,7 +43,7 @@ def least_cost(curve: Curve, stakes: Stakes, present: float) -> Advice:
     noise += ratio((stakes.false_alarm * curve.negatives) ** 2, curve.negative_rows, 0)
     variance = np.append(0, np.cumsum(noise))
     smooth = _break_even(curve, stakes, max(lowest - 1, 0))
-    if (costs[smooth] - costs[lowest]) ** 2 > 9 * abs(variance[smooth] - variance[lowest]):
+    if (costs[smooth] - costs[lowest]) ** 2 > 4 * abs(variance[smooth] - variance[lowest]):
         return _advice(curve, costs, lowest)
     allowed = np.flatnonzero(costs <= max(min(present, costs[0]), costs[lowest]))
     return _advice(curve, costs, int(allowed[abs(allowed - smooth).argmin()]))

@@ -165,9 +165,10 @@ def test_report_counts_bad_scores_and_survives_a_footer_that_names_a_third_class
 def test_report_gives_a_provisional_prevalence_for_the_days_after_the_last_label(report):
     rng = np.random.default_rng(2)
     text = as_csv(*scored(rng, 50_000, 0.02), ages=3 * 86400)
-    text += as_csv(*scored(rng, 50_000, 0.06), labelled=False, first_id=10**6)
+    hidden, scores = scored(rng, 50_000, 0.06)
+    text += as_csv(hidden, scores, labelled=False, first_id=10**6)
     lower, upper = report(SCORED + text)["provisional"]["intervals"]["defect"]
-    assert 0.05 < lower < 0.06 < upper < 0.07
+    assert 0.05 < lower < hidden.mean() < upper < 0.07
 
 
 def test_project_gives_a_table_for_several_prevalences():
