@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from datetime import UTC, datetime
-from decimal import Decimal
+from decimal import Context, Decimal
 
 MINUTE, HOUR, DAY = 60, 3600, 86400
 MAX_CLASSES = 200
@@ -16,6 +16,7 @@ BLANKS = frozenset({"", "null", "nan", "n/a", "na", "<na>", "#n/a", "\\n"})
 _UNITS = {"w": 7 * DAY, "d": DAY, "h": HOUR, "m": MINUTE, "s": 1, "ms": 0.001}
 _AMOUNT = r"([0-9]{1,9}(?:\.[0-9]{1,9})?) ?(ms|[wdhms])"
 _NUMBER = re.compile(r"[+-]?([0-9]{1,24}([.,][0-9]{0,20})?|\.[0-9]{1,20})(e[+-]?[0-9]{1,2})?")
+_EXACT = Context(prec=50)
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060"))
 
 
@@ -35,9 +36,10 @@ def tidy(value: object) -> str:
 
 def canonical(value: object) -> str:
     """The form in which two spellings of one label are equal: ` Defect` and `defect`, `1.0` and `true`."""
-    folded = unicodedata.normalize("NFKC", tidy(value).casefold()).casefold()
+    folded = unicodedata.normalize("NFKC", tidy(value).casefold()).casefold().strip()
     if _NUMBER.fullmatch(folded):
-        return format(Decimal(folded.replace(",", ".")).normalize() + 0, "f")
+        # The usual 28 digits would make different long numbers equal. `plus` turns -0 into 0.
+        return format(_EXACT.normalize(_EXACT.plus(Decimal(folded.replace(",", ".")))), "f")
     return {"true": "1", "false": "0"}.get(folded, folded)
 
 
@@ -64,7 +66,8 @@ def match_column(name: str, present: Iterable[str]) -> str | None:
     def loose(column: str) -> str:
         return re.sub(r"[\s_-]+", "_", tidy(column).casefold())
 
-    candidates = [column for column in present if loose(column) == loose(name)]
+    wanted = loose(name)
+    candidates = [column for column in present if loose(column) == wanted]
     return name if name in candidates else next(iter(candidates), None)
 
 
@@ -92,7 +95,7 @@ def parse_share(value: object, most: float = 1) -> float:
         share = -1
     if not 0 <= share <= most:
         raise ValueError("is not a share; write a number from 0 to 1, such as 0.003, or a percentage, such as 0.3%")
-    return share
+    return abs(share)
 
 
 def parse_duration(value: object) -> float:

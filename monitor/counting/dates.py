@@ -14,7 +14,8 @@ from monitor.counting.casts import Column
 log = logging.getLogger(__name__)
 
 _TWO_WAYS = r"^\s*([0-9]{1,2})[/-]([0-9]{1,2})[/-]([0-9]{2,4})"
-_CLEAR = ("%Y/%m/%d", "%Y.%m.%d", "%d.%m.%Y", "%d %B %Y", "%d/%B/%Y", "%B %d %Y", "%a %d %B %Y", "%A %B %d %Y")
+_NAMED = ("%d %B %Y", "%d/%B/%Y", "%B %d %Y", "%a %d %B %Y", "%A %B %d %Y")
+_CLEAR = ("%Y/%m/%d", "%Y.%m.%d", "%d.%m.%Y", *_NAMED, *(date.replace("%B", "%b") for date in _NAMED))
 #: 31/05/26 could be 2031-05-26, but no calendar puts the day between the year and the month.
 _DAY_FIRST, _MONTH_FIRST = ("%d/%m/%Y",), ("%m/%d/%y", "%m/%d/%Y")
 _CLOCKS = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p")
