@@ -1,6 +1,7 @@
 """The kinds of value that settings take. A validator's message continues the setting's name."""
 
 import codecs
+import os
 import re
 from datetime import datetime
 from pathlib import Path
@@ -11,6 +12,8 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Sec
 
 from monitor import spelling
 from monitor.errors import explain
+
+_MAX_SECRET = 64 << 10
 
 
 class Section(BaseModel):
@@ -29,10 +32,14 @@ class Section(BaseModel):
                     raise At(twin, f"and {name} are both set; keep one")
                 path = _beside_config(Path(str(data.pop(twin))), info)
                 try:
-                    data[name] = path.read_text(encoding="utf-8-sig").strip()
+                    with path.open(encoding="utf-8-sig") as file:
+                        secret = file.read(_MAX_SECRET + 1)
                 except (OSError, UnicodeError) as error:
                     cause = explain(error) if isinstance(error, OSError) else "it is not UTF-8"
                     raise At(twin, f"cannot be read ({cause}); check {path}") from None
+                if len(secret) > _MAX_SECRET:
+                    raise At(twin, f"is longer than 64 KiB, so it is no secret; check {path}")
+                data[name] = secret.strip()
         return data
 
 
@@ -46,7 +53,10 @@ class At(ValueError):
 
 def _beside_config(path: Path, info: ValidationInfo) -> Path:
     folder: Path = (info.context or {}).get("folder", Path())
-    return folder / path.expanduser()
+    if re.search("[\0\ud800-\udc7f\udd00-\udfff]", str(path)):
+        raise ValueError("has a character that no path may hold; remove it")
+    # Path.expanduser raises for ~name when there is no such user.
+    return folder / os.path.expanduser(path)  # noqa: PTH111
 
 
 def _name(value: Any) -> Any:

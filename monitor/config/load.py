@@ -2,6 +2,7 @@
 
 import os
 import re
+import warnings
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, get_args
@@ -9,6 +10,7 @@ from typing import Any, get_args
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 from ruamel.yaml import YAML
+from ruamel.yaml.composer import Composer
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
 
@@ -19,10 +21,13 @@ from monitor.errors import InputError, explain
 from monitor.spelling import listed, printable
 
 MAX_BYTES = 1 << 20
-MAX_VALUES = 200_000
+MAX_VALUES, MAX_DEPTH = 50_000, 30
+#: Of all values together, once aliases and variables are filled in.
+MAX_CHARACTERS = 8 * MAX_BYTES
 
 Key = tuple[str, ...]
 
+_TOO_DEEP = f"is nested more than {MAX_DEPTH} deep, or an alias holds itself; flatten it"
 _EXPECTED = {
     "missing": "is missing; add it",
     "model_type": "must be a mapping of keys to values; check the indentation",
@@ -46,6 +51,22 @@ def load_config(path: Path) -> Config:
         raise document.fault(*_describe(first, document.data)) from None
 
 
+class _TooMany(Exception):
+    pass
+
+
+class _Composer(Composer):
+    """The parser is slow, so it is stopped as soon as the limit is passed."""
+
+    _nodes = 0
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        self._nodes += index is not None
+        if self._nodes > MAX_VALUES:
+            raise _TooMany
+        return super().compose_node(parent, index)
+
+
 class _Document:
     """The file as plain data, with the line of each key.
 
@@ -55,13 +76,17 @@ class _Document:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._lines: dict[Key, int] = {}
-        self._values = 0
+        self._values = self._characters = 0
         try:
             with path.open("rb") as file:
                 content = file.read(MAX_BYTES + 1)
             if len(content) > MAX_BYTES:
                 raise InputError(f"{path}: larger than 1 MiB, so it is no config; check the path")
-            root = YAML(typ="safe", pure=True).compose(content)
+            yaml = YAML(typ="safe", pure=True)
+            yaml.Composer = _Composer
+            # Its warnings, as for an anchor that is used twice, quote the line.
+            with warnings.catch_warnings(action="ignore"):
+                root = yaml.compose(content)
             if not isinstance(root, MappingNode):
                 raise InputError(f"{path}: has no settings; it needs at least a list under models")
             self.data = self._plain(root, ())
@@ -76,8 +101,10 @@ class _Document:
             ) from None
         except YAMLError:
             raise InputError(f"{path}: not readable as text; save it as UTF-8") from None
+        except _TooMany:
+            raise InputError(f"{path}: has more than {MAX_VALUES:,} values; share the models among daemons") from None
         except RecursionError:
-            raise InputError(f"{path}: nested too deeply, or an alias holds itself; flatten it") from None
+            raise InputError(f"{path}: {_TOO_DEEP}") from None
 
     def fault(self, key: Key, message: str) -> InputError:
         line = next((self._lines[key[:n]] for n in range(len(key), 0, -1) if key[:n] in self._lines), 1)
@@ -89,13 +116,19 @@ class _Document:
         self._values += 1
         if self._values > MAX_VALUES:
             raise self.fault(key[:1], f"expands to more than {MAX_VALUES:,} values; use fewer aliases")
+        if len(key) > MAX_DEPTH:
+            raise self.fault(key[:1], _TOO_DEEP)
         if isinstance(node, SequenceNode):
             return [self._plain(item, (*key, str(index))) for index, item in enumerate(node.value)]
         if isinstance(node, MappingNode):
             return self._mapping(node, key)
         if str(node.tag).endswith(":null"):
             return None
-        return re.sub(r"\$(\$?)\{(\w+)\}", lambda found: self._variable(found, key), node.value)
+        value = re.sub(r"\$(\$?)\{(\w+)\}", lambda found: self._variable(found, key), node.value)
+        self._characters += len(value)
+        if self._characters > MAX_CHARACTERS:
+            raise self.fault(key[:1], "expands to more than 8 MiB; use fewer aliases")
+        return value
 
     def _mapping(self, node: MappingNode, key: Key) -> dict[str, Any]:
         own: dict[str, Any] = {}

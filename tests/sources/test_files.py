@@ -3,11 +3,12 @@
 import gzip
 import json
 import os
+from types import SimpleNamespace
 
 import duckdb
 import pytest
 
-from monitor.sources.files import content
+from monitor.sources.files import content, prefixes, stores
 from tests.support.site import ago
 
 HEADER = "timestamp,predicted,actual\n"
@@ -310,3 +311,44 @@ def test_another_encoding_is_named_and_nothing_is_lost(site, caplog, encoding):
     assert "set encoding" in caplog.text
     site.configure(classes=["good", "défaut"], source={"path": "data", "encoding": encoding})
     assert site.pull().cells() == {("good", "good"): 60, ("défaut", "défaut"): 1}
+
+
+@pytest.fixture
+def large(monkeypatch):
+    """Every file passes for a large one, of which only the first and last rows are sampled."""
+    for name, value in {"_LARGE": 100, "_SPOTS": 1, "_SPOT": 50, "_TRUSTED": 3, "_hashed": {}}.items():
+        monkeypatch.setattr(prefixes, name, value)
+    # Long enough after the last write for a stamp to be trusted.
+    monkeypatch.setattr(stores, "time", SimpleNamespace(time=lambda: 2e10))
+
+
+def with_one_poor(text):
+    return text[:2000] + text[2000:].replace("good\n", "poor\n", 1)
+
+
+@pytest.mark.usefixtures("large")
+def test_an_edit_hidden_by_an_append_to_a_large_file_is_found_within_some_pulls(site):
+    site.configure(classes=["good", "poor"])
+    site.write("a.csv", HEADER + log(4, 2))
+    site.pull()
+    site.write("a.csv", with_one_poor(HEADER + log(4, 1)))
+    found = [site.pull().cells() for _ in range(4)]
+    assert found == [{("good", "good"): 180}] * 3 + [{("good", "good"): 179, ("poor", "good"): 1}]
+
+
+@pytest.mark.usefixtures("large")
+@pytest.mark.parametrize(("label", "hours"), [("poor", 2), ("poorer", 1)])
+def test_an_edit_of_a_large_file_that_is_no_append_or_moves_its_rows_is_found_at_once(site, label, hours):
+    site.configure(classes=["good", label])
+    site.write("a.csv", HEADER + log(4, 2))
+    site.pull()
+    site.write("a.csv", with_one_poor(HEADER + log(4, hours)).replace("poor", label))
+    assert site.pull().cells() == {("good", "good"): (4 - hours) * 60 - 1, (label, "good"): 1}
+
+
+def test_bytes_that_are_not_utf_8_cost_a_row_only_in_a_column_that_is_used(site, caplog):
+    text = f"timestamp,predicted,actual,note\n{ago(1)},good,good,Köln\nshort\n{ago(1)},good,défaut,\n"
+    site.write("a.csv", text.encode("cp1252"))
+    metrics = site.pull()
+    assert (metrics.rows(), metrics.rejected()) == (1, {"malformed_row": 1, "bad_encoding": 1})
+    assert "a.csv line 4: not UTF-8" in caplog.text

@@ -1,6 +1,7 @@
 """One open file: recognise a prefix that was read before, and cut the rest into pieces."""
 
 import gzip
+import os
 import re
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -16,12 +17,23 @@ from xxhash import xxh3_128
 from monitor.config.sources import FilesSource
 from monitor.errors import InputError
 from monitor.sources.files.cursor import Position
-from monitor.sources.files.dialect import MAX_LINE, find_header, missing_columns, one_record_per_line
+from monitor.sources.files.dialect import MAX_LINE, find_header, missing_columns
 from monitor.sources.files.formats import Csv, JsonLines, Parquet, Piece
+from monitor.sources.files.lines import (
+    as_utf8,
+    first_long_line,
+    occurrences,
+    one_record_per_line,
+    with_newlines,
+    without_misshapen,
+)
+from monitor.sources.files.prefixes import Prefixes
 from monitor.sources.files.workbook import write_sheet
 from monitor.spelling import match_column
 
-_CHUNK = 16 << 20
+_CHUNK = 4 << 20
+#: Past this size, a gzipped file may unpack to only so many times its own.
+_UNPACKED, _RATIO = 256 << 20, 200
 _PARQUET_ROWS = 22 * 122_880
 _BOM = "\ufeff".encode()
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -33,6 +45,10 @@ class Content(Protocol):
     #: Whether `pieces` reached the end, and left no half-written row.
     finished: bool
     columns: Sequence[str]
+
+    @property
+    def proven(self) -> bool:
+        """False if an earlier part was only sampled, so that the file must be looked at again."""
 
     def continues(self, positions: Iterable[Position]) -> Position | None:
         """The longest of `positions` that this content begins with."""
@@ -53,8 +69,9 @@ def open_content(
     """The format is told from the first bytes, since rotation gives files names like outcomes.csv.1."""
     with ExitStack() as stack:
         stream: IO[bytes] = stack.enter_context(path.open("rb"))
+        status = os.fstat(stream.fileno())
         if zipped := _peek(stream, 2) == b"\x1f\x8b":
-            stream = cast(IO[bytes], stack.enter_context(gzip.open(stream)))
+            stream = cast(IO[bytes], stack.enter_context(_Unpacked(name, stream, status.st_size)))
         magic = _peek(stream, 4)
         if magic == b"PAR1":
             file = spool / uuid4().hex if zipped else path
@@ -63,7 +80,8 @@ def open_content(
                     shutil.copyfileobj(stream, copy)
             yield _ParquetContent(name, file, required, db())
             return
-        if (workbook := magic in _WORKBOOKS) or config.encoding not in ("utf-8", "utf-8-sig"):
+        workbook = magic in _WORKBOOKS
+        if converted := workbook or config.encoding not in ("utf-8", "utf-8-sig"):
             recoded = spool / uuid4().hex
             stack.callback(recoded.unlink, missing_ok=True)
             if workbook:
@@ -72,7 +90,23 @@ def open_content(
                 with recoded.open("w", encoding="utf-8", newline="") as out:
                     shutil.copyfileobj(stack.enter_context(TextIOWrapper(stream, config.encoding, newline="")), out)
             stream = stack.enter_context(recoded.open("rb"))
-        yield _TextContent(name, stream, required, settled, spool)
+        prefixes = Prefixes(stream, None if zipped or converted else status)
+        yield _TextContent(name, stream, prefixes, required, settled, spool)
+
+
+class _Unpacked(gzip.GzipFile):
+    def __init__(self, name: str, packed: IO[bytes], size: int) -> None:
+        super().__init__(fileobj=packed)
+        self._name, self._most = name, max(_UNPACKED, _RATIO * size)
+
+    def read(self, size: int | None = -1) -> bytes:
+        if self.tell() > self._most:
+            raise InputError(
+                f"{self._name}: unpacks to over {_RATIO} times its size; if that is right, unpack it first"
+            )
+        return super().read(size)
+
+    read1 = read
 
 
 def _peek(stream: IO[bytes], size: int) -> bytes:
@@ -82,6 +116,8 @@ def _peek(stream: IO[bytes], size: int) -> bytes:
 
 
 class _ParquetContent:
+    proven = True
+
     def __init__(self, name: str, file: Path, required: Sequence[str], db: DuckDBPyConnection) -> None:
         self._name, self._file = name, file
         self._format, self._rows = Parquet.describe(db, file)
@@ -106,9 +142,11 @@ class _ParquetContent:
 
 
 class _TextContent:
-    def __init__(self, name: str, stream: IO[bytes], required: Sequence[str], settled: bool, spool: Path) -> None:
+    def __init__(
+        self, name: str, stream: IO[bytes], prefixes: Prefixes, required: Sequence[str], settled: bool, spool: Path
+    ) -> None:
         self._name, self._stream, self._settled, self._spool = name, stream, settled, spool
-        self._digests = {0: xxh3_128()}
+        self._prefixes = prefixes
         self.head = ""
         self.columns: Sequence[str] = ()
         start = stream.read(2 * MAX_LINE)
@@ -119,7 +157,7 @@ class _TextContent:
         filled = [index for index, line in enumerate(lines) if line.strip()]
         if not filled:
             if len(start) == 2 * MAX_LINE:
-                raise self._too_long(1)
+                raise self._too_long(start.count(b"\n") + 1)
             return
         opening = lines[filled[0]].lstrip()[:1]
         if re.match(rb"\s*\[\s*[{\]]", start[bom:]) or lines[filled[0]].strip() == b"{":
@@ -138,10 +176,14 @@ class _TextContent:
             self._first_row = lines[rows[0]].strip(b"\r\n")
             self.head = xxh3_128(b"".join(lines[: rows[0] + 1]).rstrip()).hexdigest()
 
+    @property
+    def proven(self) -> bool:
+        return self._prefixes.proven
+
     def continues(self, positions: Iterable[Position]) -> Position | None:
         found = None
         for position in sorted((p for p in positions if p.head == self.head), key=lambda p: p.length):
-            if self._digest(position.length).hexdigest() == position.digest:
+            if self._prefixes.digest(position.length).hexdigest() == position.digest:
                 # A last line that was read without its end, and has since grown, was read wrongly.
                 self._stream.seek(position.length - 1)
                 joint = self._stream.read(2)
@@ -151,13 +193,15 @@ class _TextContent:
 
     def pieces(self, after: Position) -> Iterator[Piece]:
         offset, lines = (after.length, after.lines) if after.length else self._body
-        digest = self._digest(offset).copy()
+        digest = self._prefixes.digest(offset).copy()
         self._stream.seek(max(offset - 1, 0))
         last = self._stream.read(min(offset, 1))
         rest, monotonous = b"", after.monotonous or not after.length
         while True:
-            data = rest + (block := self._stream.read(_CHUNK))
+            block = self._stream.read(_CHUNK)
             at_end = len(block) < _CHUNK
+            # A block that ends with a line need not be cut, which would copy it.
+            data = b"".join([rest, block, b"" if at_end else self._stream.readline(_CHUNK // 16)])
             final = at_end and self._settled
             end = len(data) if final else (data.rfind(b"\n") + 1 or data.rfind(b"\r") + 1)
             if len(data) - end > MAX_LINE:
@@ -166,22 +210,32 @@ class _TextContent:
             owed = re.match(b"" if last in b"\n" else rb"\n?" if last == b"\r" else rb"\r?\n?", data[:end][:2])
             skip = owed.end() if owed else 0
             text, used, broken = self._normalise(data[skip:end], more_to_come=not final)
+            if (long := first_long_line(text)) is not None:
+                raise self._too_long(lines + long + 1)
             if end := skip + used:
                 digest.update(memoryview(data)[:end])
+                monotonous = monotonous and not text.replace(self._first_row + b"\n", b"").strip()
+                added = occurrences(text, "\n")
+                misshapen: Sequence[int] = ()
+                garbled = False
+                if isinstance(self._format, Csv):
+                    text, misshapen = without_misshapen(text, added, self._format.dialect)
+                    garbled = (valid := as_utf8(text)) != text
+                    text = valid
                 file = self._spool / uuid4().hex
                 file.write_bytes(text)
-                monotonous = monotonous and not text.replace(self._first_row + b"\n", b"").strip()
-                position = Position(self.head, offset + end, digest.hexdigest(), lines + text.count(b"\n"), monotonous)
-                yield Piece(self._name, self._format, file, lines, position, broken=broken, spooled=True)
+                position = Position(self.head, offset + end, digest.hexdigest(), lines + added, monotonous)
+                yield Piece(self._name, self._format, file, lines, position, broken, misshapen, garbled, spooled=True)
                 offset, lines, last = position.length, position.lines, data[end - 1 : end]
             rest = data[end:]
             if at_end:
                 self.finished = not rest
+                self._prefixes.remember(offset, digest)
                 return
 
     def _normalise(self, data: bytes, more_to_come: bool) -> tuple[bytes, int, Sequence[int]]:
         """Text with one record on each line, how many bytes of `data` it stands for, and its broken lines."""
-        text = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
+        text = with_newlines(data)
         if text[-1:] not in b"\n":
             text += b"\n"
         # Files that were joined repeat their BOM and header.
@@ -196,17 +250,6 @@ class _TextContent:
         if records is text or (kept := records.count(b"\n")) == text.count(b"\n"):
             return records, len(data), broken
         return records, sum(map(len, data.splitlines(keepends=True)[:kept])), broken
-
-    def _digest(self, length: int) -> xxh3_128:
-        """The running digest of the first `length` bytes, picking up from the nearest one known."""
-        start = max(known for known in self._digests if known <= length)
-        digest = self._digests[start].copy()
-        self._stream.seek(start)
-        while start < length and (block := self._stream.read(min(1 << 20, length - start))):
-            digest.update(block)
-            start += len(block)
-        self._digests[start] = digest
-        return digest
 
     def _too_long(self, line: int) -> InputError:
         return InputError(f"{self._name} line {line}: longer than 1 MiB; write one row per line")

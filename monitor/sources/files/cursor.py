@@ -1,7 +1,8 @@
 """How far each file has been read."""
 
 from collections import defaultdict
-from dataclasses import asdict, dataclass
+from collections.abc import Container
+from dataclasses import dataclass, replace
 from typing import Any
 
 from monitor.batch import Cursors
@@ -34,9 +35,11 @@ class Cursor:
     followed: bool = False
     #: Set by the ledger when a change of config lets in rows that were refused.
     reread: bool = False
+    #: Since when the file has been missing. The ledger drops the cursor once the file's rows are purged too.
+    gone: int | None = None
 
     def to_json(self) -> dict[str, Any]:
-        return asdict(self)
+        return vars(self) | {"position": dict(vars(self.position))}
 
 
 class CursorIndex:
@@ -47,12 +50,14 @@ class CursorIndex:
         self._paths_by_head: dict[str, set[str]] = defaultdict(set)
         for path, values in stored.items():
             # The model may have had another kind of source before.
-            if "position" not in values:
-                continue
-            fields = {**values, "position": Position(**values["position"])}
-            if fields["reread"]:
-                fields |= {"position": Position(), "stamp": None}
-            self.put(path, Cursor(**fields))
+            if "position" in values:
+                self.put(path, Cursor(**{**values, "position": Position(**values["position"])}))
+
+    def rewind(self, present: Container[str]) -> None:
+        """Start again in the files that are to be read again. A missing one keeps its position, to know its copies."""
+        for path, cursor in self.by_path.items():
+            if cursor.reread and path in present:
+                self.put(path, replace(cursor, position=Position(), stamp=None))
 
     def put(self, path: str, cursor: Cursor) -> None:
         if old := self.by_path.get(path):
@@ -60,5 +65,7 @@ class CursorIndex:
         self.by_path[path] = cursor
         self._paths_by_head[cursor.position.head].add(path)
 
-    def sharing(self, head: str) -> dict[str, Cursor]:
-        return {path: self.by_path[path] for path in sorted(self._paths_by_head[head])}
+    def sharing(self, head: str, path: str) -> dict[str, Cursor]:
+        """The other files that the content at `path` may repeat. One that is read again skips no earlier reading."""
+        others = ((other, self.by_path[other]) for other in sorted(self._paths_by_head[head] - {path}))
+        return {other: cursor for other, cursor in others if not (cursor.reread and path in self.by_path)}

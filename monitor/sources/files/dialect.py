@@ -1,17 +1,14 @@
-"""The shape of delimited text: where its header is, what separates its fields, where its records end."""
+"""The shape of delimited text: where its header is, and what separates its fields."""
 
 import csv
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-
-import numpy as np
-from numpy.typing import NDArray
 
 from monitor.errors import InputError
 from monitor.spelling import listed, match_column, quoted, tidy
 
 MAX_LINE = 1 << 20
+MAX_COLUMNS = 5000
 _DELIMITERS = ",;\t|"
 TITLE_ROWS = 50
 
@@ -29,11 +26,13 @@ def find_header(name: str, lines: Sequence[bytes], required: Sequence[str]) -> t
         raise InputError(f"{name}: not UTF-8 text; if it is UTF-16, set encoding to utf-16")
     closest: tuple[tuple[int, int], int, Dialect] | None = None
     for index, line in enumerate(lines[:TITLE_ROWS]):
-        text = line.decode(errors="replace").strip("\r\n")[: csv.field_size_limit()]
+        text = line.decode(errors="replace").strip("\r\n")
         for delimiter in _DELIMITERS:
-            columns = tuple(map(tidy, next(csv.reader([text], delimiter=delimiter, skipinitialspace=True), [])))
+            columns = _fields(text, delimiter)
             dialect = Dialect(delimiter, columns, line.strip(b"\r\n"))
             found = [match_column(column, columns) for column in required]
+            if len(columns) > MAX_COLUMNS:
+                raise InputError(f"{name} line {index + 1}: more than {MAX_COLUMNS:,} columns; export fewer")
             if all(found):
                 return index, dialect
             merit = (sum(map(bool, found)), len(columns))
@@ -43,6 +42,15 @@ def find_header(name: str, lines: Sequence[bytes], required: Sequence[str]) -> t
     raise missing_columns(f"{name} line {closest[1] + 1}", closest[2].columns, required)
 
 
+def _fields(line: str, delimiter: str) -> tuple[str, ...]:
+    try:
+        fields = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+    except csv.Error:
+        # A field too long for a name, as a wide header is under the wrong delimiter.
+        fields = [line[:100]]
+    return tuple(map(tidy, fields[: MAX_COLUMNS + 1]))
+
+
 def missing_columns(place: str, columns: Sequence[str], required: Sequence[str]) -> InputError:
     missing = " or ".join(quoted(name) for name in required if not match_column(name, columns))
     garbled = ", or set encoding if the file is not UTF-8" if "\ufffd" in "".join(columns) else ""
@@ -50,42 +58,3 @@ def missing_columns(place: str, columns: Sequence[str], required: Sequence[str])
         f"{place}: no column {missing} among {listed(columns, 30)}; "
         f"rename the column, or give its name under columns (for report and init, as an option){garbled}"
     )
-
-
-def line_ends(text: bytes) -> NDArray[np.intp]:
-    return np.flatnonzero(np.frombuffer(text, np.uint8) == ord("\n"))
-
-
-def one_record_per_line(text: bytes, dialect: Dialect, more_to_come: bool) -> tuple[bytes, list[int]]:
-    """Fold each record with quoted line breaks onto its first line, keeping every line's number.
-
-    A line whose quote never closes would swallow the rows after it, so it is blanked and its index
-    returned. If the quote may yet close in text to come, the result stops before that line.
-    """
-    if b'"' not in text:
-        return text, []
-    ends = line_ends(text)
-    quotes = np.flatnonzero(np.frombuffer(text, np.uint8) == ord('"'))
-    odd_lines = np.flatnonzero(np.diff(np.searchsorted(quotes, ends), prepend=0) % 2)
-    sep = re.escape(dialect.delimiter.encode())
-    inside = rb' ?"(?:[^"]++|"")*+'
-    field = rb'(?:%s" *|(?! ?")[^\n%s]*+)' % (inside, sep)
-    record = re.compile(rb"%s(?:%s%s){%d}%s*\n" % (field, sep, field, len(dialect.columns) - 1, sep))
-    unfinished = re.compile(rb"(?:%s%s)*+%s\Z" % (field, sep, inside))
-    kept: list[bytes] = []
-    broken: list[int] = []
-    done = 0
-    for line in odd_lines.tolist():
-        start = int(ends[line - 1]) + 1 if line else 0
-        if start < done:
-            continue
-        kept.append(text[done:start])
-        if found := record.match(text, start, start + MAX_LINE):
-            kept.append(found[0].replace(b"\n", b" ")[:-1] + b"\n" * found[0].count(b"\n"))
-            done = found.end()
-        elif more_to_come and len(text) - start < MAX_LINE and unfinished.match(text, start):
-            return b"".join(kept), broken
-        else:
-            broken.append(line)
-            done = int(ends[line])
-    return b"".join([*kept, text[done:]]), broken

@@ -17,7 +17,8 @@ from numpy.typing import NDArray
 from monitor.batch import EXAMPLES, PART, ROW, Raw, Rejections, create_raw, identifier, literal, literals
 from monitor.errors import InputError
 from monitor.sources.files.cursor import Position
-from monitor.sources.files.dialect import Dialect, line_ends
+from monitor.sources.files.dialect import Dialect
+from monitor.sources.files.lines import line_ends
 from monitor.spelling import match_column, quoted
 
 
@@ -31,8 +32,11 @@ class Piece:
     #: The lines, or Parquet rows, that come before it.
     start: int
     end: Position
-    #: Indices of lines with an unclosed quote, which were blanked.
+    #: Indices of lines that were blanked: for an unclosed quote, and for their number of fields.
     broken: Sequence[int] = ()
+    misshapen: Sequence[int] = ()
+    #: Whether bytes that are not UTF-8 were replaced.
+    garbled: bool = False
     #: Indices of lines that the parser dropped.
     dropped: Sequence[int] = ()
     #: Whether it is all of `file`, and whether that is a temporary copy.
@@ -80,39 +84,46 @@ class Csv:
         # Spreadsheets leave rows of bare separators.
         filled = " ".join(f"WHEN {name} > '!' OR trim({name}) <> '' THEN false" for name in map(identifier, chosen))
         db.execute(f"DELETE FROM parsed WHERE CASE {filled} ELSE true END")
-        return Raw(chosen, first_rows, self._rejections(db, pieces))
+        return Raw(chosen, first_rows, [self._malformed(db, pieces), _garbled(db, pieces, first_rows, chosen)])
 
-    def _rejections(self, db: DuckDBPyConnection, pieces: Sequence[Piece]) -> list[Rejections]:
+    def _malformed(self, db: DuckDBPyConnection, pieces: Sequence[Piece]) -> Rejections:
         faults = db.execute("""
-            SELECT file_path, line - 1, bool_or(error_type = 'INVALID ENCODING'), any_value(csv_line)
+            SELECT file_path, line - 1, any_value(csv_line)
             FROM reject_errors JOIN reject_scans USING (scan_id, file_id) GROUP BY ALL ORDER BY 2
         """).fetchall()
         db.execute("DROP TABLE reject_errors; DROP TABLE reject_scans")
         by_file = defaultdict(list)
         for file, *fault in faults:
             by_file[Path(file).name].append(fault)
-        malformed, garbled = [], []
-        for piece in pieces:
-            piece.dropped = [line for line, _, _ in by_file[piece.file.name]]
-            malformed += [(piece, line, None) for line in piece.broken]
-            for line, undecodable, text in by_file[piece.file.name]:
-                if undecodable:
-                    garbled.append((piece, line))
-                elif text.strip(" \t\n" + self.dialect.delimiter):
-                    malformed.append((piece, line, text))
         shape = f"does not have the header's {len(self.dialect.columns)} fields"
-        examples = [
-            f"{piece.line(line)}: {'has a quote that is never closed' if text is None else shape}; "
-            "fix the row, and quote any field that holds a separator"
-            for piece, line, text in malformed[:EXAMPLES]
-        ]
-        encodings = [
-            f"{piece.line(line)}: not UTF-8; set encoding, for example to cp1252" for piece, line in garbled[:EXAMPLES]
-        ]
-        return [
-            Rejections("malformed_row", len(malformed), examples),
-            Rejections("bad_encoding", len(garbled), encodings),
-        ]
+        rows, examples = 0, []
+        for piece in pieces:
+            dropped = by_file[piece.file.name]
+            piece.dropped = [line for line, _ in dropped]
+            filled = [line for line, text in dropped if text.strip(" \t\n" + self.dialect.delimiter)]
+            for lines, cause in (
+                (piece.broken, "has a quote that is never closed"),
+                ([*piece.misshapen, *filled], shape),
+            ):
+                rows += len(lines)
+                examples += [
+                    f"{piece.line(line)}: {cause}; fix the row, and quote any field that holds a separator"
+                    for line in lines[:EXAMPLES]
+                ]
+        return Rejections("malformed_row", rows, examples[:EXAMPLES])
+
+
+def _garbled(
+    db: DuckDBPyConnection, pieces: Sequence[Piece], first_rows: Sequence[int], columns: Sequence[str]
+) -> Rejections:
+    """Bytes that are not UTF-8 cost a row only in a column that is used."""
+    if not (parts := [index for index, piece in enumerate(pieces) if piece.garbled]):
+        return Rejections("bad_encoding", 0, [])
+    spoilt = f"{PART} IN {parts} AND contains(concat({', '.join(map(identifier, columns))}), chr(65533))"
+    first = db.execute(f"SELECT {PART}, {ROW} FROM raw WHERE {spoilt} ORDER BY 2 LIMIT {EXAMPLES}").fetchall()
+    [(rows,)] = db.execute(f"DELETE FROM parsed WHERE {spoilt}").fetchall()
+    places = (pieces[part].place(row - first_rows[part]) for part, row in first)
+    return Rejections("bad_encoding", rows, [f"{at}: not UTF-8; set encoding, for example to cp1252" for at in places])
 
 
 @dataclass(frozen=True)

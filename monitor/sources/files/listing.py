@@ -34,13 +34,15 @@ def list_files(pattern: Path) -> dict[str, os.stat_result]:
         os.scandir(base).close()
     except OSError as error:
         raise PriorwatchError(f"{pattern}: {explain(error)}; check the path and its permissions") from None
-    files = {}
+    files, folder = {}, "" if base == Path() else str(base)
     for name in glob.glob(str(rest), root_dir=base, recursive=True):  # noqa: PTH207 - skips hidden files
         if is_unfinished(name, str(rest)):
             continue
+        # Making a Path of each name would cost more than asking the disk.
+        path = os.path.join(folder, name)  # noqa: PTH118
         with suppress(FileNotFoundError):
-            if stat.S_ISREG((status := (base / name).stat()).st_mode):
-                files[str(base / name)] = status
+            if stat.S_ISREG((status := os.stat(path)).st_mode):  # noqa: PTH116
+                files[path] = status
     return files
 
 
@@ -56,15 +58,15 @@ def is_unfinished(name: str, pattern: str) -> bool:
 
 def renamed_away(cursors: Mapping[str, Cursor], files: Mapping[str, os.stat_result]) -> dict[str, os.stat_result]:
     """Files that rotation has renamed out of the pattern, perhaps with rows not read yet."""
-    lost: dict[Path, dict[int, str]] = defaultdict(dict)
+    lost: dict[str, dict[int, str]] = defaultdict(dict)
     for path, cursor in cursors.items():
         if cursor.inode and (path not in files or files[path].st_ino != cursor.inode):
-            lost[Path(path).parent][cursor.inode] = "" if cursor.followed else path
+            lost[os.path.split(path)[0]][cursor.inode] = "" if cursor.followed else path
     found = {}
     for folder, old_paths in lost.items():
-        with suppress(OSError), os.scandir(folder) as entries:
+        with suppress(OSError), os.scandir(folder or os.curdir) as entries:
             for entry in entries:
-                path = str(folder / entry.name)
+                path = os.path.join(folder, entry.name)  # noqa: PTH118
                 if old_paths.get(entry.inode(), path) != path and path not in files and entry.is_file():
                     found[path] = entry.stat()
     return found

@@ -88,6 +88,7 @@ class _Pull:
         self._source, self._known, self._count, self._spool, self._db = source, known, count, spool, db
         self._store = open_store(source.config, spool)
         self._files = self._store.list(known.by_path)
+        known.rewind(self._files)
         self._pending: list[_Step] = []
         self._faults: dict[str, PriorwatchError] = {}
         self._editions = count_from(max([time.time_ns(), *(c.edition + 1 for c in known.by_path.values())]))
@@ -100,9 +101,20 @@ class _Pull:
             for step in self._steps_or_fault(path):
                 self._queue(step)
         self._flush()
+        self._note_absences()
         if self._faults:
             first, *others = self._faults.values()
             raise type(first)(f"{first}{f' ({len(others)} more files failed)' if others else ''}")
+
+    def _note_absences(self) -> None:
+        now = int((self._source.reading.clock or time.time)())
+        self._commit(
+            [
+                _Step(path, replace(cursor, gone=None if path in self._files else now))
+                for path, cursor in self._known.by_path.items()
+                if (cursor.gone is None) != (path in self._files)
+            ]
+        )
 
     def _has_changed(self, path: str) -> bool:
         own = self._known.by_path.get(path)
@@ -138,8 +150,8 @@ class _Pull:
         moves: dict[str, str] = {}
         for path in changed if self._known.by_path else ():
             with suppress(*UNREADABLE), self._open(path) as content:
-                others = self._known.sharing(content.head) if content.head else {}
-                own = others.pop(path, None)
+                others = self._known.sharing(content.head, path) if content.head else {}
+                own = self._known.by_path.get(path)
                 if not others or (own and content.continues([own.position])):
                     continue
                 for old, cursor in others.items():
@@ -149,7 +161,7 @@ class _Pull:
                         break
         cursors = self._known.by_path
         left = [_Step(old, Cursor(Position(), cursors[old].edition, rotated=True)) for old in moves.values()]
-        self._pending = left + [_Step(new, replace(cursors[old], stamp=None)) for new, old in moves.items()]
+        self._pending = left + [_Step(new, replace(cursors[old], stamp=None, gone=None)) for new, old in moves.items()]
         self._flush()
 
     def _steps_or_fault(self, path: str) -> Iterator[_Step]:
@@ -187,23 +199,20 @@ class _Pull:
         else:
             rotated = bool(own and own.rotated and not own.position.head and not own.reread)
             cursor = Cursor(Position(), next(self._editions), own.edition if own else None, rotated)
-        cursor = replace(cursor, position=start, stamp=None, inode=entry.inode, followed=entry.stray)
+        cursor = replace(cursor, position=start, stamp=None, inode=entry.inode, followed=entry.stray, gone=None)
         for piece in content.pieces(start):
             cursor = replace(cursor, position=piece.end)
             yield _Step(path, cursor, piece)
         if not content.finished:
             log.info("%s: its last line has no end, and is read once the file is a minute old", path)
-        stamp = entry.stamp if content.finished and entry.lasting else None
+        stamp = entry.stamp if content.finished and content.proven and entry.lasting else None
         if cursor.position.length and (cursor := replace(cursor, stamp=stamp)) != own:
             yield _Step(path, cursor)
 
     def _already_read(self, path: str, content: Content, own: Position) -> tuple[Cursor | None, Position]:
         """How much of the content has been counted, and the cursor of the other file that it was counted from."""
-        others = {
-            other: cursor
-            for other, cursor in self._known.sharing(content.head).items()
-            if other != path and cursor.position.length > own.length
-        }
+        sharing = self._known.sharing(content.head, path)
+        others = {other: cursor for other, cursor in sharing.items() if cursor.position.length > own.length}
         shared = content.continues(cursor.position for cursor in others.values() if not cursor.position.monotonous)
         start = shared or own
         if longer := {other: c for other, c in others.items() if c.position.length > start.length}:
