@@ -11,11 +11,12 @@ import duckdb
 
 from monitor.batch import Batch
 from monitor.config.model import Model
+from monitor.counting.jumps import in_doubt, notice_jump
 from monitor.counting.ledger import Ledger
 from monitor.counting.observer import Observer
 from monitor.counting.retention import tidy
 from monitor.counting.rules import rules_for
-from monitor.counting.state import StateFolder
+from monitor.counting.state import StateFolder, is_damage, remedy_for
 from monitor.errors import PriorwatchError, explain
 from monitor.sources import open_source
 from monitor.sources.deadline import Stopped, pull_within
@@ -30,6 +31,7 @@ log = logging.getLogger(__name__)
 
 #: One batch already uses every core, and many at once would each take a ledger's worth of memory.
 _loading = threading.Semaphore(2)
+_OUTSIDE_FAULTS = (OSError, MemoryError, duckdb.OperationalError, duckdb.FatalException)
 
 
 @dataclass(frozen=True)
@@ -101,9 +103,7 @@ class Cycle:
                 if self._stop.is_set():
                     raise Stopped from None
                 self._close_ledger()
-                fault = self._fault(
-                    error, f"{self._state.ledger(model.name)}: ", "check the disk's space and permissions"
-                )
+                fault = self._fault(error, f"{self._state.ledger(model.name)}: ", remedy_for(error))
                 snapshot, self._memory = failed(
                     model.name, str(fault), list(model.sources), self._memory, self._clock.now()
                 )
@@ -122,7 +122,10 @@ class Cycle:
 
     def _pass(self, model: Model, policy: Policy) -> Snapshot:
         ledger, observer = self._open(model)
+        self._state.scratch.mkdir(exist_ok=True)
         arrival = min(self._clock.now(), self._clock.wall())
+        if self._clock.at is None:
+            self._memory = notice_jump(ledger, model.name, self._memory, arrival)
         sources = {name: self._pull(ledger, model, name, arrival) for name in model.sources}
         if model.labels.source and not self.faults and (orphans := ledger.count_orphans(arrival)) and not model.where:
             log.warning(
@@ -130,22 +133,24 @@ class Cycle:
                 model.name,
                 f"{orphans:,}",
             )
-        if abs(arrival - self._tidied) >= HOUR:
-            tidy(ledger, model, arrival)
-            self._tidied = arrival
         now = self._clock.now()
-        snapshot, self._memory = judge(
-            model.name, observer.observe(now), policy, replace(self._memory, sources=sources), now
-        )
+        snapshot, memory = judge(model.name, observer.observe(now), policy, replace(self._memory, sources=sources), now)
+        if in_doubt(ledger):
+            memory = replace(memory, judged_until=max(memory.judged_until, self._memory.judged_until))
         if self._keeps_memory:
-            ledger.note(memory=self._memory.to_json())
+            ledger.note(memory=memory.to_json())
+        if abs(arrival - self._tidied) >= HOUR:
+            tidy(ledger, model, snapshot.figures if self._keeps_memory else None, arrival)
+            self._tidied = arrival
+        # Only now, or a ledger that cannot be written would have its failures forgiven in every pass.
+        self._memory = memory
         return snapshot
 
     def _open(self, model: Model) -> tuple[Ledger, Observer]:
         if self._stop.is_set():
             raise Stopped
         if self._ledger is None:
-            self._ledger, self._observer = Ledger(self._state.ledger(model.name), self._state.scratch), None
+            self._ledger, self._observer = self._state.open(model.name), None
             stored = Memory.from_json(self._ledger.notes.get("memory", {}))
             # A look at another time must not disturb the present's alerts, and the past does not inherit them.
             at = self._clock.at
@@ -183,7 +188,7 @@ class Cycle:
 
     def _fault(self, error: Exception, place: str, remedy: str) -> PriorwatchError:
         if not isinstance(error, PriorwatchError):
-            if not isinstance(error, OSError | duckdb.OperationalError | duckdb.FatalException):
+            if not (isinstance(error, _OUTSIDE_FAULTS) or is_damage(error)):
                 log.debug("the fault's origin", exc_info=error)
                 remedy = "this is a bug in priorwatch, and --log-level debug shows where"
             error = PriorwatchError(f"{place}{explain(error)}; {remedy}")

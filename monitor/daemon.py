@@ -22,6 +22,7 @@ from monitor.outputs.access import Access
 from monitor.outputs.board import Board
 from monitor.policy import build_policy
 from monitor.sources.deadline import Stopped
+from monitor.spelling import MINUTE
 from monitor.stats.policy import Policy
 
 if TYPE_CHECKING:
@@ -65,6 +66,7 @@ class Daemon(ExitStack):
         self._cycles: dict[str, Cycle] = {}
         self._pushing, self._reloading = threading.Lock(), threading.Lock()
         self._link: str | None = None
+        self._epoch = clock.now() - time.monotonic()
         # A thread for each model as needed, so that a slow one keeps no other waiting.
         self._scheduler = BackgroundScheduler(
             executors={"default": ThreadPoolExecutor(10_000)},
@@ -201,7 +203,10 @@ class Daemon(ExitStack):
         # One at a time, so that an old "firing" cannot overtake its "resolved".
         with self._pushing:
             now = self._clock.now()
-            taken = pusher.push(self.board.alerts(now), self._external_url(), now, self._runbook_url())
+            # By a clock that was set back, every alert would have lapsed before it was sent.
+            steady = self._epoch + time.monotonic()
+            sent = steady if steady > now + MINUTE else now
+            taken = pusher.push(self.board.alerts(now), self._external_url(), sent, self._runbook_url())
         self.board.add("alertmanager_push_failures_total", taken.count(False))
         if any(taken) and pusher is self._setup.pusher:
             self.board.set("alertmanager_last_success_timestamp_seconds", now)

@@ -1,5 +1,6 @@
 """The state folder: a ledger for each model, a lock, and room for temporary files."""
 
+import re
 import shutil
 from contextlib import closing
 from pathlib import Path
@@ -8,6 +9,7 @@ from types import TracebackType
 from typing import Self
 from urllib.parse import quote
 
+import duckdb
 from filelock import FileLock, Timeout
 from xxhash import xxh3_64_hexdigest
 
@@ -18,6 +20,22 @@ from monitor.errors import PriorwatchError, explain
 def log_of(ledger: Path) -> Path:
     """Where DuckDB keeps the changes since its last checkpoint."""
     return ledger.with_name(f"{ledger.name}.wal")
+
+
+def is_damage(error: Exception) -> bool:
+    """DuckDB reports a bad block under several types, and a full disk under the same ones."""
+    return isinstance(error, duckdb.Error) and bool(
+        re.search(r"(?i)corrupt|checksum|could not read enough", str(error))
+    )
+
+
+def remedy_for(error: Exception) -> str:
+    """What to do about a fault of a ledger that did open."""
+    if is_damage(error):
+        return "it is damaged, so restore it from a backup, or move it away to count afresh"
+    if isinstance(error, MemoryError | duckdb.OutOfMemoryException):
+        return "check the free memory and the disk's space"
+    return "check the disk's space and permissions"
 
 
 class InUse(PriorwatchError):
@@ -42,8 +60,12 @@ class StateFolder:
             self.scratch.mkdir(exist_ok=True)
             with TemporaryDirectory(dir=self.scratch) as folder:
                 new = Path(folder, path.name)
-                with closing(Ledger(new, self.scratch)) as ledger:
-                    ledger.db.execute("CHECKPOINT")
+                try:
+                    with closing(Ledger(new, self.scratch)) as ledger:
+                        ledger.db.execute("CHECKPOINT")
+                except PriorwatchError as error:
+                    # The ledger's own advice is for one that holds rows.
+                    raise error.__context__ or error from None
                 # It belongs to a ledger that was moved away, and may be wanted with that one.
                 if log_of(path).exists():
                     log_of(path).replace(f"{log_of(path)}.old")

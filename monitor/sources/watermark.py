@@ -17,7 +17,7 @@ from xxhash import xxh3_64_hexdigest
 
 from monitor.batch import Cursors, Reading
 from monitor.config.sources import RemoteSource
-from monitor.spelling import DAY
+from monitor.spelling import DAY, MINUTE
 
 #: A cursor's value in JSON: itself, or a date or time under the name of its type.
 _Mark = str | int | float | dict[str, str] | None
@@ -52,6 +52,9 @@ class Watermark:
         self._key = xxh3_64_hexdigest(repr([*identity, reading.required]).encode())
         stored = cursors.get(self._key, {})
         self.state = _State() if stored.get("reread") else _State(**stored)
+        # A clock that ran ahead has left waits that never end, and may have let a row carry the cursor off.
+        if self.clock() < max(self.state.began, self.state.held_at) - MINUTE:
+            self.state = _State(scanned_rows=self.state.scanned_rows)
 
     @property
     def cursors(self) -> Cursors:

@@ -1,0 +1,108 @@
+"""What is let go of with time, and what must not be."""
+
+import duckdb
+
+from monitor.counting import retention
+from monitor.spelling import DAY, HOUR
+from tests.support.site import EVALUATION, HEADER, NOW, ago, line, rows
+
+KEYLESS = "timestamp,predicted,actual\n" + f"{ago(2)},good,good\n{ago(1)},good,defect\n"
+
+
+def stored(site, query):
+    site.restart()
+    with duckdb.connect(site.folder / "state/m.duckdb", read_only=True) as db:
+        return db.execute(query).fetchall()
+
+
+def test_a_file_that_is_long_gone_is_forgotten_and_still_never_counts_twice(site):
+    site.configure(retention="5d")
+    files = [site.write("a.csv", KEYLESS), site.write("b.csv", HEADER + rows([1]))]
+    site.write("stays.csv", HEADER + rows([2]))
+    site.pull()
+    for file in files:
+        file.unlink()
+    site.pull(DAY)
+    assert stored(site, "SELECT count(*) FROM cursors") == [(3,)]
+    site.pull(6 * DAY)
+    assert stored(site, "SELECT parse_filename(key), (SELECT count(*) FROM editions) FROM cursors") == [
+        ("stays.csv", 1)
+    ]
+    site.write("a.csv", KEYLESS)
+    site.write("c.csv", HEADER + rows([1]))
+    metrics = site.pull()
+    assert (metrics.rows(), metrics.rejected()) == (4, {"purged": 3})
+
+
+def test_a_file_is_remembered_while_any_of_its_rows_is_kept(site):
+    site.configure(retention="5d")
+    text = KEYLESS + f"{ago(days=-6)},good,good\n"
+    file = site.write("a.csv", text)
+    site.pull()
+    file.unlink()
+    site.pull(DAY)
+    site.pull(6 * DAY)
+    site.restart()
+    site.write("again.csv", text)
+    assert site.pull().rows() == 3
+
+
+def test_a_file_that_was_gone_during_a_change_of_config_is_still_known(site):
+    file = site.write("a.csv", KEYLESS)
+    site.pull()
+    file.unlink()
+    site.configure(segments=["predicted"])
+    site.pull()
+    site.write("again.csv", KEYLESS)
+    assert [site.pull().rows() for _ in range(2)] == [2, 2]
+
+
+def test_a_file_that_comes_back_is_not_forgotten(site):
+    site.configure(retention="5d")
+    site.write("a.csv", KEYLESS)
+    site.pull()
+    (site.folder / "data").rename(site.folder / "away")
+    (site.folder / "data").mkdir()
+    site.pull(HOUR)
+    (site.folder / "away").replace(site.folder / "data")
+    for after in (HOUR, 6 * DAY):
+        site.pull(after)
+    site.restart()
+    assert site.pull().rejected() == {}
+
+
+def test_the_sums_are_rewritten_only_once_they_have_grown(site, monkeypatch):
+    monkeypatch.setattr(retention, "_SLACK", 5)
+    compactions = "SELECT count(*) FROM notes WHERE name = 'compactions'"
+    site.write("a.csv", HEADER + "".join(rows([hour], time=ago(hour)) for hour in range(1, 9)))
+    for after in (0, HOUR):
+        site.pull(after)
+    assert stored(site, compactions) == [(0,)]
+    site.write("b.csv", HEADER + "".join(rows([hour], actual="defect", time=ago(hour)) for hour in range(1, 9)))
+    site.pull(HOUR)
+    assert stored(site, f"{compactions} UNION ALL SELECT count(*) FROM counts") == [(1,), (8,)]
+    assert site.pull().cells() == {("defect", "good"): 8}
+
+
+def test_dropping_old_sums_changes_no_metric(site, monkeypatch):
+    """Segment b begins late, so it has a reference period of its own, and c is too thin ever to finish learning."""
+    settings = {"columns": {"count": "n"}, "evaluation": EVALUATION, "segments": "line", "retention": "2d"}
+    site.configure(bucket="1h", **settings)
+    text = line(500, 480, prevalence=0.004, extra=",a,0.5") + line(480, 0, extra=",a,0.5")
+    text += line(450, 430, prevalence=0.005, extra=",b,0.5") + line(430, 0, extra=",b,0.5")
+    text += "".join(f"{ago(days=day)},good,good,5,c,0.5\n" for day in range(420, 0, -10))
+    text += f"{ago(days=415)},good,defect,1,c,0.5\n"
+    site.write("a.csv", "timestamp,predicted,actual,n,line,score\n" + text + f"{ago(1)},good,god,1,a,0.5\n")
+    site.pull()
+    monkeypatch.setattr(retention, "_GROWTH", 0)
+    monkeypatch.setattr(retention, "_SLACK", 0)
+    before = site.pull(3 * DAY)
+    site.restart()
+    assert site.pull().text == before.text
+    days = f"""SELECT coalesce(value, 'all'), count(DISTINCT bucket // {DAY}) FROM counts
+        LEFT JOIN segments ON id = segment GROUP BY 1"""
+    # A bucket's margin reaches into one more day. The whole model keeps the 7 older days that c needs.
+    assert dict(stored(site, days)) == {"all": 14 + 14 + 7 + 366, "a": 14 + 31, "b": 14 + 31, "c": 43}
+    assert stored(site, f"SELECT count(DISTINCT bucket // {DAY}) FROM scores") == [(14 + 31,)]
+    assert stored(site, f"SELECT ({NOW} - min(day)) // {DAY} FROM delays") == [(366,)]
+    assert stored(site, "SELECT DISTINCT hour FROM intake") == [(0,)]
