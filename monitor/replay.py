@@ -22,7 +22,7 @@ from monitor.errors import InputError, PriorwatchError
 from monitor.outputs.catalogue import ALERTS, SEVERITIES, Severity
 from monitor.sources import open_source
 from monitor.sources.deadline import pull_within
-from monitor.spelling import HOUR, format_duration
+from monitor.spelling import format_duration
 from monitor.stats.episodes import Timeline, find_episodes, snapshots_at
 from monitor.stats.history import History
 from monitor.stats.policy import Policy
@@ -42,6 +42,8 @@ class Span:
     length: float
     #: It ends here, or with the data if that is sooner.
     until: float
+    #: The least time between two judgements.
+    every: float
     segments: bool
 
 
@@ -53,9 +55,9 @@ class Replayed:
     timeline: Timeline
 
     def past(self, span: Span) -> tuple[Iterator[Snapshot], int]:
-        """A snapshot for each bucket of the span, but at most one an hour, and when the last one ceases to hold."""
+        """The span's snapshots, each at the end of a bucket, and when the last one ceases to hold."""
         width = self.history.counts.width
-        step = width * math.ceil(HOUR / width)
+        step = width * max(1, math.ceil(span.every / width))
         first, last = int(self.timeline.start) + width, int(self.timeline.end)
         end = int(min(span.until, last))
         times = [time for time in range(last, first - 1, -step) if end - span.length <= time <= end][::-1]

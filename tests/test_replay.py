@@ -7,6 +7,7 @@ import pytest
 from benchmarks.calibration.worlds import START, Incident, World, simulate
 from monitor.spelling import DAY, HOUR, format_time
 from monitor.stats.episodes import find_episodes
+from monitor.stats.findings import DRIFT_ALERTS
 from monitor.stats.judge import Memory, Observed, judge
 from tests.support.datasets import settings
 from tests.support.programs import priorwatch
@@ -69,22 +70,21 @@ def test_skipping_steps_finds_what_judging_every_bucket_does(world, segments):
     )
     for time in range(START + HOUR, START + 16 * DAY + 1, HOUR):
         snapshot, memory = judge("m", Observed(*history.at(time)), policy, memory, time)
-        steps.append(
-            (time, {a.key for a in snapshot.firing if a.name in ("prior_drift", "accuracy_diverged", "recall_dropped")})
-        )
+        steps.append((time, {a.key for a in snapshot.firing if a.name in (*DRIFT_ALERTS, "flag_rate_shifted")}))
     found = find_episodes(history, policy, lambda alert: any(alert.name == key[0] for _, keys in steps for key in keys))
-    assert len(found.episodes) >= 2
+    assert {"flag_rate_shifted", "recall_dropped"} <= {alert.name for alert in found.episodes}
     assert sorted(((a.key, a.start, a.end) for a in found.episodes), key=str) == episodes_of(steps)
 
 
 def test_replay_ignores_the_clock_and_retention_and_leaves_no_state(site):
     site.configure(columns={"count": "n"}, evaluation=EVALUATION, retention="2d")
     site.write("a.csv", COUNTED + line(400, 380) + line(380, 378, prevalence=0.006) + line(378, 370))
-    [drift, diverged] = replay(site)
+    [drift, diverged, flags] = replay(site)
     assert (drift["alert"], diverged["alert"], drift["class"]) == ("prior_drift", "accuracy_diverged", None)
+    assert flags["alert"] == "flag_rate_shifted"
     assert ago(days=380) < drift["start"] <= ago(days=380, hours=-2) < ago(days=378) < drift["end"] < ago(days=377)
     text = priorwatch("replay", "--config", site.config).stdout
-    assert "m: 2 episodes, 1 critical in 30 days" in text
+    assert "m: 3 episodes, 1 critical in 30 days" in text
     assert "CRITICAL accuracy_diverged, for 2" in text
     assert not (site.folder / "state").exists()
     assert "pick one of m" in priorwatch("replay", "--config", site.config, "--model", "x", status=2).stderr

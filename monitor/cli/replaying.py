@@ -27,9 +27,12 @@ _HEAD = 3 * HOUR
 
 def _duration(text: str) -> float:
     try:
-        return parse_duration(text)
+        seconds = parse_duration(text)
     except ValueError as error:
         raise typer.BadParameter(f"{quoted(text)} {error}") from None
+    if not seconds:
+        raise typer.BadParameter(f"{quoted(text)} is no time at all; lengthen it")
+    return seconds
 
 
 def replay(
@@ -51,6 +54,9 @@ def replay(
     until: Annotated[
         float | None, typer.Option(parser=moment, metavar="TIME", help="Where they end. Default: 3 hours ago.")
     ] = None,
+    every: Annotated[
+        float | None, typer.Option(parser=_duration, metavar="DURATION", help="How often they change. Default: 1h.")
+    ] = None,
     segments: Annotated[bool, typer.Option("--segments", help="Give each segment's metrics too.")] = False,
 ) -> None:
     """Show the alerts that a config would have raised over its sources' history."""
@@ -63,8 +69,10 @@ def replay(
     from monitor.policy import build_policy
 
     logs.configure()
-    if not openmetrics and (label or segments or last is not None or until is not None):
-        raise InputError("--label, --last, --until and --segments shape the metrics file; add --openmetrics FILE")
+    if not openmetrics and (label or segments or last or until or every):
+        raise InputError(
+            "--label, --last, --until, --every and --segments shape the metrics file; add --openmetrics FILE"
+        )
     if html and openmetrics and html.resolve() == openmetrics.resolve():
         raise InputError(f"--html and --openmetrics are both {html}; give each its own file")
     loaded = load_config(config)
@@ -75,7 +83,7 @@ def replay(
     configured = loaded.alertmanager.min_severity if loaded.alertmanager else "warning"
     policies = {each.name: build_policy(each) for each in chosen}
     target = {"job": "priorwatch", "instance": loaded.listen} | _labels(label or (), metrics.OWN_LABELS)
-    span = replay.Span(30 * DAY if last is None else last, time.time() - _HEAD if until is None else until, segments)
+    span = replay.Span(last or 30 * DAY, time.time() - _HEAD if until is None else until, every or HOUR, segments)
 
     document: dict[str, list[Any]] = {"episodes": [], "models": []}
     sections, status = [], 0

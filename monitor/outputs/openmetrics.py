@@ -1,6 +1,7 @@
 """Past snapshots as OpenMetrics, for `promtool tsdb create-blocks-from openmetrics`."""
 
 import math
+import platform
 from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
@@ -10,8 +11,9 @@ from typing import BinaryIO
 
 import numpy as np
 
+from monitor import __version__
 from monitor.outputs.catalogue import METRICS, PREFIX
-from monitor.outputs.samples import Sample, model_samples
+from monitor.outputs.samples import Sample, model_samples, sample
 from monitor.spelling import MINUTE
 from monitor.stats.snapshot import Snapshot
 
@@ -47,15 +49,18 @@ class Backfill:
 
     def add(self, snapshots: Iterable[Snapshot], end: int, extra_labels: Mapping[str, str]) -> None:
         """One model's snapshots, in order. Each holds until the next, and the last until just before `end`."""
+        self._keep(((int(snapshot.time), _samples(snapshot, extra_labels)) for snapshot in snapshots), end)
+
+    def _keep(self, scrapes: Iterable[tuple[int, Iterable[Sample]]], end: int) -> None:
         columns: defaultdict[tuple[str, tuple[tuple[str, str], ...]], array[float]] = defaultdict(lambda: array("d"))
         times: list[int] = []
-        for snapshot in snapshots:
-            for name, labels, value in _samples(snapshot, extra_labels):
+        for time, samples in scrapes:
+            for name, labels, value in samples:
                 column = columns[name, tuple(labels.items())]
                 if len(column) < len(times):
                     column.extend([math.nan] * (len(times) - len(column)))
                 column.append(value)
-            times.append(int(snapshot.time))
+            times.append(time)
         file = self._scratch / f"{len(self._tables)}.values"
         series: dict[str, list[tuple[bytes, int]]] = {}
         with file.open("wb") as out:
@@ -67,12 +72,14 @@ class Backfill:
 
     def write(self, out: BinaryIO) -> int:
         """Returns the number of samples."""
+        # The dashboards find the jobs and instances that there are by this one.
+        build = sample("build_info", 1, __version__, platform.python_version())
+        self._keep([(min(t.times[0] for t in self._tables), build)], max(t.times[-1] for t in self._tables))
         written = 0
         for name, metric in METRICS.items():
             tables = [table for table in self._tables if name in table.series]
             if tables:
-                family, help = PREFIX + name.removesuffix("_total"), _escaped(metric.help)
-                out.write(f"# HELP {family} {help}\n# TYPE {family} {metric.type}\n".encode())
+                out.write(f"# HELP {PREFIX}{name} {_escaped(metric.help)}\n# TYPE {PREFIX}{name} gauge\n".encode())
             written += sum(_write_metric(out, table, name) for table in tables)
         out.write(b"# EOF\n")
         return written
@@ -84,7 +91,7 @@ def _samples(snapshot: Snapshot, extra_labels: Mapping[str, str]) -> Iterator[Sa
         if name == "alert":
             if labels["alert"] not in _NO_HISTORY:
                 yield name, {**extra_labels, **labels}, value
-        elif name != "last_cycle_timestamp_seconds":
+        elif name != "last_cycle_timestamp_seconds" and METRICS[name].type != "counter":
             yield name, labels, value
     yield "model_info", {**extra_labels, "model": snapshot.model}, 1
 

@@ -8,7 +8,7 @@ from monitor.outputs.verdicts import VERDICT_WORDS
 from monitor.spelling import DAY, format_duration, format_time, printable
 from monitor.stats.episodes import Timeline
 from monitor.stats.snapshot import Alert
-from monitor.stats.wording import when
+from monitor.stats.wording import named, when
 
 _COLUMNS = 60
 
@@ -59,7 +59,7 @@ def timeline_text(timeline: Timeline) -> str:
 def episode_name(alert: Alert) -> str:
     return (
         alert.name
-        + (f" of {alert.label}" if alert.label else "")
+        + (f" of {named(alert.label)}" if alert.label else "")
         + ("" if alert.segment == "all" else f" in {alert.segment}")
     )
 

@@ -15,7 +15,6 @@ from monitor.spelling import DAY
 from monitor.stats.arrays import Floats, Ints
 from monitor.stats.curves import Scores
 from monitor.stats.drift import memory as drift_memory
-from monitor.stats.findings import DRIFT_ALERTS
 from monitor.stats.history import History
 from monitor.stats.judge import Memory, Observed, judge
 from monitor.stats.labels import weigh_labels
@@ -95,13 +94,13 @@ def find_episodes(
 
 def snapshots_at(model: str, history: History, policy: Policy, times: Sequence[int]) -> Iterator[Snapshot]:
     """What the daemon would have shown at these ends of buckets, which lie within the history, in order."""
-    asked = set(times)
-    # Only the drift alerts depend on what went before, so only their changes are worth finding on the way.
-    for state in _Replay(model, history, policy, lambda alert: alert.name in DRIFT_ALERTS).states(times):
-        if state.time in asked and state.snapshot:
+    replay, asked = _Replay(model, history, policy), set(times)
+    # When an alert began is no matter here, so nothing is searched for between the checkpoints.
+    state = replay.beginning
+    for time in sorted(time for time in asked | replay.checkpoints() if time <= times[-1]):
+        state = replay.judge(state, time)
+        if time in asked and state.snapshot:
             yield state.snapshot
-        if state.time >= times[-1]:
-            return
 
 
 class _Replay:
@@ -110,7 +109,7 @@ class _Replay:
         model: str,
         history: History,
         policy: Policy,
-        wanted: Callable[[Alert], bool],
+        wanted: Callable[[Alert], bool] = lambda _: True,
         scores: Scores | None = None,
     ) -> None:
         self._model, self._history, self._policy, self._wanted, self._scores = model, history, policy, wanted, scores
@@ -119,23 +118,29 @@ class _Replay:
         overall = counts.segment == 0
         self._outcomes = _Feed(counts.bucket[overall] + counts.width, counts.width, history.newest)
         self._labels = _Feed(history.known[overall & counts.is_labelled], counts.width)
+        first = int(self._outcomes.arrivals[0])
+        self.beginning = _State(first - self._width, None, Memory(first_time=first))
 
-    def states(self, stops: Sequence[int] = ()) -> Iterator[_State]:
-        """In order of time. Between two that follow each other, the same alerts fire."""
+    def checkpoints(self) -> set[int]:
+        """The steps that must be judged for the later ones to come out right."""
         steps = self._outcomes.arrivals
         first, last = int(steps[0]), int(steps[-1])
         # The charts look back far enough that each of these shows all that happened since the one before.
         stride = min(drift_memory(self._width) // 2, max(1, 30 * DAY // self._width))
-        known = {*steps[::stride].tolist(), last, *stops, *self._guard_changes()}
+        known = {*steps[::stride].tolist(), last, *self._guard_changes()}
         known.update(self._outcomes.long_silences(self._policy.stale_after))
         known.update(self._labels.long_silences(self._policy.labels_stale_after))
-        state = _State(first - self._width, None, Memory(first_time=first))
-        for time in sorted(time for time in known if first <= time <= last):
+        return {time for time in known if first <= time <= last}
+
+    def states(self) -> Iterator[_State]:
+        """In order of time. Between two that follow each other, the same alerts fire."""
+        state = self.beginning
+        for time in sorted(self.checkpoints()):
             for state in self._advance(state, time):  # noqa: B020 - each state is judged from the one before
                 yield state
 
     def _advance(self, before: _State, time: int) -> Iterator[_State]:
-        after = self._judge(before, time)
+        after = self.judge(before, time)
         stops: Sequence[int] = []
         if time - before.time > self._width and after.snapshot and after.snapshot.figures:
             stops = self._chart_changes(after.snapshot.figures, before.time, time)
@@ -148,7 +153,7 @@ class _Replay:
             for before in self._advance(before, stop):  # noqa: B020
                 yield before
 
-    def _judge(self, before: _State, time: int) -> _State:
+    def judge(self, before: _State, time: int) -> _State:
         counts, delays = self._history.at(time)
         outcomes = self._outcomes.at(time)
         # The pulses are given rather than learned, since the steps in between are skipped.

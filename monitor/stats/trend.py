@@ -20,7 +20,8 @@ _STEPS = (
 #: Weeks begin here.
 _MONDAY = 4 * DAY
 #: A step is long enough to hold this many rows of the rarest class, as far as the number of steps allows.
-_ROWS, _FEWEST, _MOST = 100, 20, 120
+_ROWS, _FEWEST = 100, 20
+MOST_STEPS = 120
 
 #: A start and an end, in seconds.
 Period = tuple[float, float]
@@ -46,11 +47,11 @@ def report_trend(counts: Counts, mode: LabelMode, withheld: bool) -> Trend | Non
     dated = counts.between(counts.width, np.inf).only(0)
     if len(np.unique(dated.bucket)) < 2:
         return None
-    edges, step = _edges(dated)
+    edges, step = _edges(dated, MOST_STEPS)
     return _trend(dated, edges, step, mode, np.full(len(edges) - 1, withheld))
 
 
-def model_trend(figures: Figures, segment: int, start: float) -> Trend | None:
+def model_trend(figures: Figures, segment: int, start: float, most: int = MOST_STEPS) -> Trend | None:
     """The mature buckets from `start` on; None if the segment has none."""
     policy, frontier = figures.policy, figures.maturity.frontier
     mature = figures.mature.between(start, np.inf)
@@ -59,7 +60,7 @@ def model_trend(figures: Figures, segment: int, start: float) -> Trend | None:
     own = mature.only(segment)
     if not len(own.rows):
         return None
-    edges, step = _edges(own)
+    edges, step = _edges(own, most)
     whole = mature.only(0).between(edges[0], edges[-1]) if segment else own
 
     # A step may be too small to show a bias. It is judged with the shortest window that holds it, else with all.
@@ -82,10 +83,10 @@ def periods(on: Bools, starts: Ints, ends: Ints) -> list[Period]:
     return list(zip(starts[first].tolist(), ends[after - 1].tolist(), strict=True))
 
 
-def _edges(cells: Counts) -> tuple[Ints, int]:
+def _edges(cells: Counts, most: int) -> tuple[Ints, int]:
     start, end = int(cells.bucket[0]), int(cells.bucket[-1]) + cells.width
     rarest = np.bincount(cells.actual, cells.rows, len(cells.classes) + 1)[:-1].min()
-    least = (end - start) / np.clip(rarest / _ROWS, _FEWEST, _MOST)
+    least = (end - start) / np.clip(rarest / _ROWS, _FEWEST, most)
     step = next((n for n in (cells.width, *_STEPS) if n >= least and n % cells.width == 0), _STEPS[-1])
     inner = np.arange(start - (start - _MONDAY) % step, end, step)
     # A sliver at either end would have a band as wide as the plot, so it joins its neighbour.

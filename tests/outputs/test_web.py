@@ -23,7 +23,16 @@ from tests.support.site import COUNTED, EVALUATION, NOW, line
 SECRET = "s3cret-Zq"
 TLS = {"cert_file": "cert.pem", "key_file": "key.pem"}
 BASIC, BEARER = {"username": "prom", "password": SECRET}, {"bearer_token": SECRET}
-GUARDED = ("/", "/metrics", "/api/v1/status", "/-/reload", "/unknown", "/-/healthy/", "/-/ready/%2e%2e/%2e%2e/metrics")
+GUARDED = (
+    "/",
+    "/metrics",
+    "/api/v1/status",
+    "/model?name=m",
+    "/-/reload",
+    "/unknown",
+    "/-/healthy/",
+    "/-/ready/%2e%2e/%2e%2e/metrics",
+)
 
 
 def certify(folder):
@@ -79,7 +88,7 @@ def test_login_guards_all_but_the_probes_and_the_runbook(site, web, right, wrong
             for options in ({}, *wrong):
                 reply = get(url + path, **options)
                 assert (reply.status_code, reply.headers["WWW-Authenticate"].split()[0]) == (401, scheme)
-        for path in GUARDED[:3]:
+        for path in GUARDED[:4]:
             assert SECRET not in get(url + path, **right).raise_for_status().text
         assert [get(url + path).status_code for path in ("/-/healthy", "/-/ready", "/runbook")] == [200] * 3
 

@@ -47,7 +47,7 @@ def time_axis(start: float, end: float) -> Axis:
             times = np.arange(start + (4 * DAY - start) % step, end + 1, step).tolist()
             return Axis(start, end, [(time, _clock_label(time)) for time in times])
     first, last = (12 * moment.year + moment.month - 1 for moment in map(_moment, (start, end)))
-    every = next(n for n in _MONTH_STEPS if (last - first) / n <= _MOST_TICKS)
+    every = next(n for n in _MONTH_STEPS if (last - first) / n <= _MOST_TICKS + 2 * (n < 12))
     months = [datetime(n // 12, n % 12 + 1, 1, tzinfo=UTC) for n in range(first, last + 1) if n % every == 0]
     ticks = [(month.timestamp(), f"{month:%Y}" if month.month == 1 else f"{month:%b}") for month in months]
     return Axis(start, end, [tick for tick in ticks if tick[0] >= start])

@@ -52,6 +52,7 @@ def line(x: Axis, y: Axis, edges: Ints, values: Floats) -> str:
 
 
 def band(x: Axis, y: Axis, edges: Ints, lower: Floats, upper: Floats) -> str:
+    lower, upper = lower.clip(y.low, y.high), upper.clip(y.low, y.high)
     return "".join(
         path(x, y, np.r_[times, times[::-1]], np.r_[upper[steps], lower[steps][::-1]]) + "Z"
         for times, steps in _runs(edges, lower + upper)

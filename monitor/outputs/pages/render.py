@@ -1,6 +1,7 @@
 """The templates' environment, in which text from data can only ever be text."""
 
 import math
+import re
 from base64 import b64encode
 from hashlib import sha256
 from importlib.resources import files
@@ -33,6 +34,12 @@ def _visible(value: object) -> object:
     return printable(value) if type(value) is str and not value.isprintable() else value
 
 
+def _folded(text: str, shown: int = 180) -> list[str]:
+    """A long text in two parts, of which the first has whole sentences and about this many characters."""
+    end = re.compile(r"\. (?=[A-Z].{99})").search(text, shown)
+    return [text[: end.end()], text[end.end() :]] if end else [text, ""]
+
+
 def _commonest_errors(confusion: Floats, most: int = 20) -> list[tuple[int, int, float]]:
     errors = confusion * ~np.eye(len(confusion), dtype=bool)
     cells = (divmod(place, len(errors)) for place in np.argsort(-errors, None)[:most].tolist())
@@ -51,6 +58,7 @@ _environment = Environment(
 _environment.filters.update(
     percent=wording.percent, amount=wording.amount, when=wording.when, named=wording.named, duration=format_duration
 )
+_environment.filters["folded"] = _folded
 _environment.tests["known"] = lambda value: not math.isnan(value)
 _environment.globals.update(
     style=Markup(_STYLE),

@@ -15,7 +15,7 @@ from monitor.stats.estimates import predicted_share
 from monitor.stats.intervals import Interval
 from monitor.stats.snapshot import Figures, Snapshot, Window
 from monitor.stats.summary import Summary
-from monitor.stats.trend import model_trend, periods
+from monitor.stats.trend import MOST_STEPS, model_trend, periods
 from monitor.stats.wording import mix
 
 _WITHHELD = "The labels are too uneven or too few to go by, so the figures that they would bias are withheld."
@@ -28,6 +28,7 @@ class Subject:
     segment: int
     #: A replay's alerts. With them the plots show all history; without, as much as the drift rule remembers.
     episodes: Alarms | None = None
+    most_steps: int = MOST_STEPS
 
     @cached_property
     def window(self) -> Window:
@@ -92,7 +93,7 @@ class Subject:
     @cached_property
     def plots(self) -> TimePlots | None:
         figures, segment = self.figures, self.segment
-        trend = model_trend(figures, segment, self._start() if self.episodes is None else -np.inf)
+        trend = model_trend(figures, segment, self._start() if self.episodes is None else -np.inf, self.most_steps)
         if trend is None or figures.dates is None:
             return None
         backdrop = Backdrop(

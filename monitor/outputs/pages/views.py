@@ -1,6 +1,6 @@
 """What each page is given to show."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from markupsafe import Markup
@@ -8,22 +8,26 @@ from markupsafe import Markup
 from monitor.outputs.catalogue import ALERTS, SEVERITIES
 from monitor.outputs.pages.axes import time_axis
 from monitor.outputs.pages.drawing import stretches
-from monitor.outputs.pages.plots import Backdrop, TimePlots
+from monitor.outputs.pages.plots import Alarms, Backdrop, TimePlots
 from monitor.outputs.pages.render import render
 from monitor.outputs.pages.subject import Subject
 from monitor.outputs.status import notes
 from monitor.outputs.timeline import episode_name
 from monitor.outputs.verdicts import VERDICT_WORDS
+from monitor.stats.arrays import T
 from monitor.stats.episodes import Timeline
 from monitor.stats.snapshot import Alert, Snapshot
 from monitor.stats.summary import Report
-from monitor.stats.trend import Period, report_trend
+from monitor.stats.trend import MOST_STEPS, Period, report_trend
+
+#: The steps in an overview's plots.
+_SMALL_PLOT = 32
 
 
 def overview_page(snapshots: Sequence[Snapshot], ready: bool) -> str:
     """Every model, the most urgent first."""
     order = list(VERDICT_WORDS)
-    cards = [_standing(snapshot, "all") for snapshot in snapshots]
+    cards = [_standing(snapshot, "all", most_steps=_SMALL_PLOT) for snapshot in snapshots]
     cards.sort(key=lambda card: (order.index(card.verdict), not card.alerts))
     return render("overview.html", cards=cards, ready=ready)
 
@@ -42,21 +46,25 @@ def report_page(report: Report, title: str) -> str:
 def replay_section(timeline: Timeline) -> Markup:
     """One model's part of `replay_page`. It is far smaller than the timeline, which holds all the counts."""
     x = time_axis(timeline.start, timeline.end)
-    bars: dict[tuple[str, str], list[Period]] = {}
-    alarms: dict[tuple[str, str | None], list[Period]] = {}
-    for alert in sorted(timeline.episodes, key=lambda alert: alert.segment != "all"):
-        period = alert.start, timeline.end if alert.end is None else alert.end
-        bars.setdefault((episode_name(alert), _severity(alert)), []).append(period)
-        if alert.segment == "all":
-            alarms.setdefault((alert.name, alert.label), []).append(period)
-    standing = _standing(timeline.snapshot, "all")
+    overall = [alert for alert in timeline.episodes if alert.segment == "all"]
+    in_segments = [alert for alert in timeline.episodes if alert.segment != "all"]
+
+    def fired(alerts: Sequence[Alert], key: Callable[[Alert], T]) -> dict[T, list[Period]]:
+        found: dict[T, list[Period]] = {}
+        for alert in alerts:
+            found.setdefault(key(alert), []).append((alert.start, timeline.end if alert.end is None else alert.end))
+        return found
+
+    def shown(alerts: Sequence[Alert]) -> dict[str, object]:
+        kinds = fired(alerts, lambda alert: (_severity(alert), episode_name(alert)))
+        return {
+            "bars": {name: stretches(x, severity, name, periods) for (severity, name), periods in kinds.items()},
+            "episodes": [(_severity(alert), episode_name(alert), alert) for alert in alerts],
+        }
+
+    standing = _standing(timeline.snapshot, "all", fired(overall, lambda alert: (alert.name, alert.label)))
     return render(
-        "replayed.html",
-        timeline=timeline,
-        standing=replace(standing, subject=standing.subject and replace(standing.subject, episodes=alarms)),
-        x=x,
-        bars={name: stretches(x, severity, name, periods) for (name, severity), periods in bars.items()},
-        episodes=[(_severity(alert), episode_name(alert), alert) for alert in timeline.episodes],
+        "replayed.html", timeline=timeline, standing=standing, x=x, overall=shown(overall), segments=shown(in_segments)
     )
 
 
@@ -79,7 +87,9 @@ class _Standing:
     subject: Subject | None
 
 
-def _standing(snapshot: Snapshot, segment: str) -> _Standing:
+def _standing(
+    snapshot: Snapshot, segment: str, episodes: Alarms | None = None, most_steps: int = MOST_STEPS
+) -> _Standing:
     # Trouble with the pipeline is the whole model's, and explains a segment's figures too.
     own = [a for a in snapshot.firing if a.segment == (segment if ALERTS[a.name].segmented else "all")]
     own.sort(key=lambda alert: (-SEVERITIES.index(_severity(alert)), list(ALERTS).index(alert.name)))
@@ -92,7 +102,7 @@ def _standing(snapshot: Snapshot, segment: str) -> _Standing:
         notes(snapshot),
         [entry for entry in listed if entry[0] != "info"],
         [entry for entry in listed if entry[0] == "info"],
-        Subject(snapshot, figures, figures.segments.index(segment)) if figures else None,
+        Subject(snapshot, figures, figures.segments.index(segment), episodes, most_steps) if figures else None,
     )
 
 
