@@ -1,4 +1,5 @@
 # A production line on which every unit is inspected, so each prediction gets its label within hours.
+# docs/defect-line.md goes through this on simulated data.
 listen: 127.0.0.1:10763
 state_dir: state
 interval: 1m

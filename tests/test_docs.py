@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from monitor.cli import app
 from monitor.config.load import load_config
 from monitor.config.model import AlertSettings, LabelSettings, Model
 from monitor.config.root import Alertmanager, Config
@@ -39,6 +40,16 @@ def test_the_metrics_page_lists_the_catalogue():
 def test_the_readmes_config_loads(tmp_path):
     (tmp_path / "c.yaml").write_text(re.search(r"(?s)```yaml\n(.*?)```", PAGES[0].read_text())[1])
     assert load_config(tmp_path / "c.yaml").models[0].name == "solder"
+
+
+@pytest.mark.parametrize("example", sorted(ROOT.glob("config/*.yaml")), ids=lambda path: path.name)
+def test_an_example_config_loads(example):
+    assert load_config(example).models
+
+
+def test_every_command_is_documented():
+    documented = re.findall(r"(?m)^\| `([a-z]+) ", (ROOT / "docs/commands.md").read_text())
+    assert {command.callback.__name__ for command in app.registered_commands} <= set(documented)
 
 
 def test_the_python_examples_run():
