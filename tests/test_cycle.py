@@ -8,6 +8,7 @@ from monitor.spelling import DAY, HOUR
 from tests.support.site import COUNTED, EVALUATION, HEADER, INFO, NOW, ago, line, rows
 
 DRIFT = {"prior_drift", "accuracy_diverged"}
+FLAGS = {"flag_rate_shifted"}
 approx = pytest.approx
 
 
@@ -45,13 +46,13 @@ def test_the_worked_example_comes_out_exactly_and_pages_nobody(site):
 @pytest.mark.parametrize(
     ("change", "alerts", "verdict"),
     [
-        ({"prevalence": 0.006}, DRIFT, "prior_moved"),
+        ({"prevalence": 0.006}, DRIFT | FLAGS, "prior_moved"),
         ({"prevalence": 0.0015}, DRIFT, "prior_moved"),
         ({"recall": 0.8}, {"recall_dropped"}, "model_worse"),
-        ({"specificity": 0.94}, {"recall_dropped"}, "model_worse"),
-        ({"recall": 0, "specificity": 1}, {"recall_dropped"}, "model_worse"),
-        ({"recall": 0.7, "prevalence": 0.01}, DRIFT | {"recall_dropped"}, "both"),
-        ({"recall": 0.99, "specificity": 0.98}, set(), "steady"),
+        ({"specificity": 0.94}, {"recall_dropped"} | FLAGS, "model_worse"),
+        ({"recall": 0, "specificity": 1}, {"recall_dropped"} | FLAGS, "model_worse"),
+        ({"recall": 0.7, "prevalence": 0.01}, DRIFT | FLAGS | {"recall_dropped"}, "both"),
+        ({"recall": 0.99, "specificity": 0.98}, FLAGS, "steady"),
     ],
 )
 def test_a_change_is_put_down_to_its_cause(site, change, alerts, verdict):
@@ -66,14 +67,14 @@ def test_a_change_is_put_down_to_its_cause(site, change, alerts, verdict):
 def test_a_prior_that_leaves_the_reported_accuracy_true_is_only_a_warning(site):
     measured_live = {"recall": {"defect": 0.92, "good": 0.96}, "prevalence": {"defect": 0.003}}
     metrics = watch(site, line(20, 1) + line(1, 0, prevalence=0.006), evaluation=measured_live)
-    assert metrics.firing() == {"prior_drift", "below_baseline"}
+    assert metrics.firing() == {"prior_drift", "below_baseline"} | FLAGS
 
 
 def test_an_alert_keeps_its_start_through_restarts_and_silence(site):
     watch(site, line(20, 1) + line(1, 0, prevalence=0.006))
     site.restart()
     metrics = site.pull(45 * DAY)
-    assert metrics.firing() == DRIFT | INFO | {"outcomes_stale"}
+    assert metrics.firing() == DRIFT | FLAGS | INFO | {"outcomes_stale"}
     assert site.alert("prior_drift").start == NOW
     assert (metrics.verdict(), metrics("accuracy_ratio")) == ("unknown", None)
     assert "the data runs from 2026-05-12 to 2026-05-31" in site.snapshot.notice

@@ -93,6 +93,13 @@ def _encoding(name: str) -> str:
         raise ValueError("is not a text encoding; use a name such as utf-8, cp1252 or utf-16") from None
 
 
+def _time_format(pattern: str) -> str:
+    """DuckDB would refuse it only when it reads a file, and the file would get the blame."""
+    if not re.fullmatch(r"(?:[^%]|%[abcdfghjmnpuwxyzABGHIMSTUVWXYZ%]|%-[djmyHIMS])+", pattern):
+        raise ValueError("is not a strptime pattern that can be used; write it as %d/%m/%Y %H:%M:%S")
+    return pattern
+
+
 def split_address(address: str) -> tuple[str, int]:
     """Host and port of a listen address. With no host it is loopback."""
     found = re.fullmatch(r"(?:(\[[0-9a-fA-F:.]+\]|[\w.-]*):)?([0-9]{1,5})", address)
@@ -131,5 +138,6 @@ Ratio = Annotated[float, BeforeValidator(spelling.parse_share)]
 RelativePath = Annotated[Path, AfterValidator(_beside_config)]
 Timezone = Annotated[str, AfterValidator(_timezone)]
 Encoding = Annotated[str, AfterValidator(_encoding)]
+TimeFormat = Annotated[str, AfterValidator(_time_format)]
 Address = Annotated[Name, AfterValidator(_address)]
 Labels = dict[Annotated[str, AfterValidator(_label_name)], Name]

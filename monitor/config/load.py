@@ -2,7 +2,6 @@
 
 import os
 import re
-import warnings
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, get_args
@@ -84,9 +83,9 @@ class _Document:
                 raise InputError(f"{path}: larger than 1 MiB, so it is no config; check the path")
             yaml = YAML(typ="safe", pure=True)
             yaml.Composer = _Composer
-            # Its warnings, as for an anchor that is used twice, quote the line.
-            with warnings.catch_warnings(action="ignore"):
-                root = yaml.compose(content)
+            # An anchor may be used twice, and the warning would quote the line.
+            yaml.composer.warn_double_anchors = False
+            root = yaml.compose(content)
             if not isinstance(root, MappingNode):
                 raise InputError(f"{path}: has no settings; it needs at least a list under models")
             self.data = self._plain(root, ())

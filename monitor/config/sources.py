@@ -18,7 +18,7 @@ from pydantic import (
     model_validator,
 )
 
-from monitor.config.fields import At, Duration, Encoding, Name, RelativePath, Section, Timezone
+from monitor.config.fields import At, Duration, Encoding, Name, RelativePath, Section, TimeFormat, Timezone
 from monitor.spelling import HOUR, MINUTE, listed
 
 _SCHEME = r"[a-zA-Z][a-zA-Z0-9_+.-]+://"
@@ -26,7 +26,7 @@ _SCHEME = r"[a-zA-Z][a-zA-Z0-9_+.-]+://"
 
 class _Source(Section):
     timezone: Timezone = "UTC"
-    timestamp_format: str | None = None
+    timestamp_format: TimeFormat | None = None
     timeout: Duration = 5.0 * MINUTE
 
 

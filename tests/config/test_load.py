@@ -41,6 +41,8 @@ def test_the_examples_load(path):
         (MODEL.replace("good, defect", "good"), "line 3: models[0].classes needs at least 2 entries"),
         (MODEL.replace("kind: files", "kind: ftp"), "line 4: models[0].source"),
         (MODEL.replace("path:", "timezone: Mars, path:"), "source.timezone is not a time zone"),
+        (MODEL.replace("path:", "timestamp_format: '%F %T', path:"), "timestamp_format is not a strptime pattern"),
+        (MODEL + 'state_dir: "a\\0"\n', "line 5: state_dir has a character that no path may hold"),
         (MODEL + "    bucket: 7h\n", "line 5: models[0].bucket must divide a day evenly"),
         (MODEL + "    windows: [5m]\n", "windows has 5m, which is shorter than a bucket"),
         (MODEL + "    since: 01/02/2026\n", "line 5: models[0].since is not a time"),
