@@ -117,4 +117,6 @@ def _reference_ends(figures: Figures) -> list[int]:
     ends = np.where(reference.learning, _NEVER, 0)
     for usual in (reference.shares, reference.misses):
         np.maximum.at(ends, usual.segment, usual.ready)
+    # The predictions have a reference even where the evaluation gives the labels theirs.
+    ends[0] = max(ends[0], figures.flags.start.get("all", _NEVER) + figures.policy.reference.learn)
     return [int(end) for end in ends]

@@ -95,6 +95,11 @@ def test_a_million_rows_in_another_encoding_are_refused(tmp_path):
     assert "file line 4: not UTF-8; set encoding" in capped("report", tmp_path / "file")
 
 
+def test_very_long_labels_are_rejected(tmp_path):
+    (tmp_path / "file").write_bytes(ROWS + b"".join(b"0,%d%s\n" % (n, b"x" * 500_000) for n in range(60)))
+    assert "55 more rows were rejected as unknown_label" in capped("report", tmp_path / "file", status=0)
+
+
 def test_a_file_at_the_limits_is_read(site):
     filler = [f"feature_{n:030}" for n in range(4997)]
     row = "," * 4997 + f"{NOW - 1},good,good\n"

@@ -1,0 +1,139 @@
+"""A full disk, and a state folder that is read-only, damaged, half made or in use."""
+
+import os
+import pwd
+import resource
+import shutil
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pytest
+
+from monitor.counting.state import StateFolder
+from monitor.errors import PriorwatchError
+from monitor.spelling import HOUR
+from tests.support.programs import priorwatch
+from tests.support.site import COUNTED, EVALUATION, HEADER, NOW, Site, line, rows
+
+
+@contextmanager
+def full_disk(size):
+    """No file can be written past `size`."""
+    usual = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, usual[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, usual)
+
+
+@contextmanager
+def unprivileged():
+    """Permissions do not bind root."""
+    own = os.geteuid()
+    os.seteuid(own or pwd.getpwnam("nobody").pw_uid)
+    try:
+        yield
+    finally:
+        os.seteuid(own)
+
+
+def contents(folder):
+    return {file.name: file.read_bytes() for file in folder.glob("*.duckdb*")}
+
+
+@pytest.mark.parametrize("size", [0, 5000, 100_000, 400_000])
+@pytest.mark.parametrize("counted", [0, 10])
+def test_a_full_disk_is_named_and_costs_no_row(site, size, counted):
+    if counted:
+        site.write("a.csv", HEADER + rows(range(counted)))
+        site.pull()
+    site.write("b.csv", HEADER + rows(range(counted, 5000)))
+    with full_disk(size):
+        site.pull(HOUR)
+    assert {("too large" in fault, "space" in fault, "afresh" in fault) for fault in site.faults} == {
+        (True, True, False)
+    }
+    metrics = site.pull(HOUR)
+    assert (metrics.rows(), metrics("rows_read_total"), site.faults) == (5000, 5000, [])
+
+
+def test_an_alert_fires_on_through_a_full_disk(site):
+    site.configure(columns={"count": "n"}, evaluation=EVALUATION)
+    site.write("a.csv", COUNTED + line(20, 1) + line(1, 0, prevalence=0.006))
+    site.pull()
+    with full_disk(0):
+        for _ in range(3):
+            metrics = site.pull(60)
+    assert (metrics("model_up"), metrics.firing() >= {"prior_drift", "source_down"}) == (0, True)
+    assert "source_down" not in site.pull(60).firing()
+    assert site.alert("prior_drift").start == NOW
+
+
+def test_a_read_only_state_is_named_and_left_alone():
+    with TemporaryDirectory() as name, Site(Path(name)) as site:
+        site.write("a.csv", HEADER + rows(range(10)))
+        site.pull()
+        site.restart()
+        state = site.folder / "state"
+        before = contents(state)
+        for path, mode in ((site.folder, 0o755), (state, 0o555), (state / "m.duckdb", 0o444)):
+            path.chmod(mode)
+        with unprivileged(), pytest.raises(PriorwatchError, match="state: permission denied; set state_dir to"):
+            site.pull()
+        state.chmod(0o777)
+        (state / "priorwatch.lock").unlink(missing_ok=True)
+        with unprivileged():
+            assert site.pull()("model_up") == 0
+        assert "Permission denied" in site.faults[0]
+        assert contents(state) == before
+        (state / "m.duckdb").chmod(0o666)
+        assert site.pull().rows() == 10
+
+
+@pytest.mark.parametrize("damage", ["empty", "cut", "block"])
+def test_a_damaged_ledger_is_named_and_kept_until_it_is_moved_away(site, damage):
+    site.write("a.csv", HEADER + rows(range(50_000)))
+    site.pull()
+    site.restart()
+    file = site.folder / "state/m.duckdb"
+    data = file.read_bytes()
+    middle = len(data) // 2
+    damaged = {"empty": b"", "cut": data[:middle], "block": data[:middle] + b"rubbish" + data[middle + 7 :]}[damage]
+    file.write_bytes(damaged)
+    site.write("b.csv", HEADER + rows([50_000]))
+    assert site.pull()("model_up") == 0
+    assert "m.duckdb" in site.faults[0]
+    assert "restore it from a backup" in site.faults[0]
+    assert file.read_bytes() == damaged
+    file.rename(site.folder / "damaged")
+    assert site.pull().rows() == 50_001
+
+
+@pytest.mark.parametrize("share", [0.3, 0.9])
+def test_a_log_cut_short_by_a_power_failure_costs_no_row(site, share):
+    site.pull()
+    for part in range(3):
+        site.write(f"{part}.csv", COUNTED + line(part + 1, part))
+        site.pull()
+    state, image = site.folder / "state", site.folder / "image"
+    shutil.copytree(state, image)
+    os.truncate(image / "m.duckdb.wal", int((state / "m.duckdb.wal").stat().st_size * share))
+    site.configure({"state_dir": "image"})
+    assert site.pull().rows() == 3 * 24 * 4
+
+
+def test_a_scratch_folder_that_was_cleaned_away_is_made_again(site):
+    site.pull()
+    shutil.rmtree(site.folder / "state/priorwatch.tmp")
+    site.write("a.csv", HEADER + rows(range(10)))
+    assert site.pull().rows() == 10
+
+
+def test_a_second_daemon_is_refused_and_disturbs_nothing(site):
+    with StateFolder(site.folder / "state") as state:
+        (state.scratch / "piece").touch()
+        done = priorwatch("run", "--config", site.config, "--listen", "127.0.0.1:0", status=1)
+        assert "state: in use by another priorwatch; stop that one, or set another state_dir" in done.stderr
+        assert (state.scratch / "piece").exists()
