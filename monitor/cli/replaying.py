@@ -46,16 +46,18 @@ def replay(
     ] = None,
     label: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME=VALUE", help="A label for those. Default: job=priorwatch, and listen as instance."),
+        typer.Option(metavar="NAME=VALUE", help="Label the metrics. Default: job=priorwatch, instance=LISTEN."),
     ] = None,
     last: Annotated[
-        float | None, typer.Option(parser=_duration, metavar="DURATION", help="How much of them. Default: 30d.")
+        float | None,
+        typer.Option(parser=_duration, metavar="DURATION", help="How far the metrics go back. Default: 30d."),
     ] = None,
     until: Annotated[
-        float | None, typer.Option(parser=moment, metavar="TIME", help="Where they end. Default: 3 hours ago.")
+        float | None, typer.Option(parser=moment, metavar="TIME", help="Where the metrics end. Default: 3 hours ago.")
     ] = None,
     every: Annotated[
-        float | None, typer.Option(parser=_duration, metavar="DURATION", help="How often they change. Default: 1h.")
+        float | None,
+        typer.Option(parser=_duration, metavar="DURATION", help="How often the metrics change. Default: 1h."),
     ] = None,
     segments: Annotated[bool, typer.Option("--segments", help="Give each segment's metrics too.")] = False,
 ) -> None:

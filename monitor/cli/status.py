@@ -14,7 +14,7 @@ from monitor.cli.options import Severity
 
 def status(
     url: Annotated[
-        str | None, typer.Argument(metavar="[URL]", help="Default: the config's listen, or 127.0.0.1:10763.")
+        str | None, typer.Argument(metavar="URL", help="Default: the config's listen, or 127.0.0.1:10763.")
     ] = None,
     config: Annotated[
         Path | None, typer.Option("--config", "-c", metavar="FILE", help="The daemon's config, for TLS and the login.")

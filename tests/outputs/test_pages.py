@@ -6,6 +6,7 @@ import re
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -267,6 +268,9 @@ def test_a_report_has_plots_if_its_rows_have_times_and_fair_labels(site, browser
     assert (texts(browser, ".lead"), len(found(browser, ".plot path.live"))) == (["<b>a</b>"], plots)
     assert texts(browser, ".tiles b")[:3] == (["unknown"] * 2 if unlabelled else ["5%", "90%"]) + ["31.03%"]
     assert "line=<i>1" in texts(browser, "tbody th")
+    assert "classes are balanced" not in browser.page_source
+    if report.projected:
+        assert "classes are balanced" in pages.report_page(replace(report, overall=report.overall.at(0.5, 100)), "")
 
 
 @pytest.mark.parametrize(("low", "high"), [(0, 0), (1, 1), (0.5, 0.5), (0, 3e-7), (0.9999, 1), (0.07, 0.93)])

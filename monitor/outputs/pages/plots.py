@@ -70,13 +70,14 @@ class TimePlots:
 
     def recall(self, label: int) -> Plot:
         backdrop, name = self.backdrop, self.classes[label]
+        is_negative = len(self.classes) == 2 and self.positive == 1 - label
         usual = _of(backdrop.usual_recall, label)
         evaluated = _of(backdrop.claimed_recall if backdrop.evaluated else None, label)
         levels: list[_Line] = [("usual", f"usual {percent(usual)}", usual)]
-        if evaluated != usual:
+        if percent(evaluated) != percent(usual):
             levels.append(("claimed", f"evaluation {percent(evaluated)}", evaluated))
         return self._banded(
-            f"Recall of {named(name)}" + (" (specificity)" if self.positive == 1 - label else ""),
+            f"Recall of {named(name)}" + (" (specificity)" if is_negative else ""),
             "The model: how much of this class it gets right.",
             self.trend.recall[:, label],
             levels,
