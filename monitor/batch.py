@@ -161,7 +161,11 @@ def connect(path: str, scratch: Path, memory: str = "360MB") -> DuckDBPyConnecti
             "checkpoint_threshold": "256MB",
         },
     )
-    db.execute("SET enable_progress_bar = false; SET enable_external_file_cache = false")
+    # That optimizer lifts the slow readings out of a coalesce, and so runs them on every row.
+    db.execute("""
+        SET enable_progress_bar = false; SET enable_external_file_cache = false;
+        SET disabled_optimizers = 'common_subexpressions'
+    """)
     return db
 
 

@@ -99,8 +99,8 @@ class SegmentColumn:
 
     @property
     def _text(self) -> str:
-        text = self.column.text
-        return f"coalesce(CASE WHEN strlen({text}) > {_MAX_SPELLING} THEN left({text}, {_MAX_SPELLING}) ELSE {text} END, '')"
+        text, most = self.column.text, _MAX_SPELLING
+        return f"coalesce(CASE WHEN strlen({text}) > {most} THEN left({text}, {most}) ELSE {text} END, '')"
 
     def _found(self, db: DuckDBPyConnection, kept: str, seen_at: str, now: float) -> list[tuple[str, str, float]]:
         """Each spelling, busiest first, with the value that it means and when it was last seen."""
