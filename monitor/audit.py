@@ -3,18 +3,19 @@
 import logging
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from monitor.batch import BAD_SCORE, Batch, Reading, Rejections
+from monitor.batch import BAD_SCORE, Reading, Rejections
 from monitor.counting.ledger import Ledger
 from monitor.counting.reads import read_counts
 from monitor.counting.rules import RowRules
 from monitor.counting.scores import ScoreReader
+from monitor.counting.single_pass import Repeats, SinglePass
 from monitor.errors import InputError, PriorwatchError
 from monitor.sources import open_source
 from monitor.spelling import DAY, canonical, index_of, listed, quoted, tidy, usual_positive
@@ -60,18 +61,21 @@ def count_file(rules: RowRules, classes: Sequence[str], bucket: int) -> tuple[Co
 @contextmanager
 def open_counted(rules: RowRules, classes: Sequence[str], bucket: int) -> Iterator[Counted]:
     """With no `classes`, they are the labels found, in their natural order."""
-    rejections: list[Rejections] = []
-    with TemporaryDirectory(prefix="priorwatch-") as scratch, closing(Ledger(None, Path(scratch))) as ledger:
-
-        def count(batch: Batch) -> None:
-            rejections.extend(ledger.add("file", batch, rules, 0))
-
+    with TemporaryDirectory(prefix="priorwatch-") as folder, ExitStack() as stack:
+        scratch = Path(folder)
         try:
-            ledger.prepare(classes, rules.segments, bucket)
-            open_source(rules.source, Reading(rules.required, Path(scratch), None)).pull({}, count)
-            counts = read_counts(ledger, classes or sorted(ledger.classes.names, key=_natural), rules.segments)
+            try:
+                ledger: Ledger
+                ledger = quick = stack.enter_context(closing(SinglePass(scratch)))
+                rejections = _fill(quick, rules, classes, bucket, scratch)
+                quick.finish()
+            except Repeats:
+                stack.close()
+                ledger = stack.enter_context(closing(Ledger(None, scratch)))
+                rejections = _fill(ledger, rules, classes, bucket, scratch)
         except PriorwatchError as error:
             raise InputError(str(error)) from None
+        counts = read_counts(ledger, classes or sorted(ledger.classes.names, key=_natural), rules.segments)
         refused = [found for found in rejections if found.reason != BAD_SCORE]
         # Which rows another encoding spoils depends on their text, so leaving them out could bias the figures.
         if fatal := [found for found in refused if found.reason == "bad_encoding" or not len(counts.rows)]:
@@ -81,6 +85,14 @@ def open_counted(rules: RowRules, classes: Sequence[str], bucket: int) -> Iterat
         for found in refused:
             found.log(log)
         yield Counted(ledger, counts, rejections)
+
+
+def _fill(ledger: Ledger, rules: RowRules, classes: Sequence[str], bucket: int, scratch: Path) -> list[Rejections]:
+    rejections: list[Rejections] = []
+    ledger.prepare(classes, rules.segments, bucket)
+    source = open_source(rules.source, Reading(rules.required, scratch, None))
+    source.pull({}, lambda batch: rejections.extend(ledger.add("file", batch, rules, 0)))
+    return rejections
 
 
 def _natural(name: str) -> list[str]:

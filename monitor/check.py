@@ -24,7 +24,7 @@ from monitor.stats import sentences
 from monitor.stats.counts import Counts
 from monitor.stats.judge import Memory, Observed, judge
 from monitor.stats.policy import Policy
-from monitor.stats.wording import amount, mix, percent, when
+from monitor.stats.wording import amount, mix, named, percent, when
 
 _SAMPLE_ROWS = 2_000_000
 
@@ -144,7 +144,7 @@ def _contents(counts: Counts, model: Model) -> Iterator[str]:
         return
     tally = counts.only(0).tally()
     labels = ", ".join(
-        f"{amount(rows)} {name}" for name, rows in zip(counts.classes, tally.labelled[0].sum(1), strict=True)
+        f"{amount(rows)} {named(name)}" for name, rows in zip(counts.classes, tally.labelled[0].sum(1), strict=True)
     )
     yield (
         f"From {when(counts.bucket[0])} to {when(counts.bucket[-1] + counts.width)}: "

@@ -11,7 +11,8 @@ START, SECONDS = 1_767_225_600, 30 * 86400
 def outcomes(rows: int, start: float = START, seconds: float = SECONDS, first: int = 0, segments: int = 20) -> str:
     """A query. Row number i has the same id, label and score wherever it appears."""
     return f"""
-        SELECT ((hash(i, 'high')::UHUGEINT << 64) + hash(i))::UUID::VARCHAR AS id, to_timestamp({start} + (i - {first}) * {seconds / rows}) AS timestamp,
+        SELECT ((hash(i, 'high')::UHUGEINT << 64) + hash(i))::UUID::VARCHAR AS id,
+            to_timestamp({start} + (i - {first}) * {seconds / rows}) AS timestamp,
             actual, (z >= 1.75)::TINYINT AS predicted, 1 / (1 + exp(3.5 - 2 * z)) AS score,
             'line-' || hash(i || 'line') % {segments} AS line
         FROM (

@@ -2,7 +2,9 @@
 
 import json
 import math
+from contextlib import ExitStack
 from enum import StrEnum
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -103,6 +105,7 @@ def report(
     timestamp_format: Annotated[str | None, typer.Option(help="How times are written, such as %d/%m/%Y.")] = None,
     per: Per = 100_000,
     format: FormatOption = logs.Format.TEXT,
+    html: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the report, with plots, here.")] = None,
 ) -> None:
     """Audit one file of predictions and true labels."""
     from pydantic import ValidationError
@@ -127,9 +130,17 @@ def report(
     segments = list(dict.fromkeys(by or []))
     needed = [*segments, *named_columns(columns, ("id", "timestamp", "labelled_at", "score"))]
     rules = RowRules(source, columns, "audit", segments=segments, max_segments=1000, named=needed)
-    found = audit.report(rules, audit.Question(declared, positive, prevalences, labels.value, per, stakes))
-    rows, labelled = found.overall.rows, found.overall.counted.sum()
-    _print(found, f"{file}: {rows:,.0f} rows, {labelled:,.0f} labelled, {found.rejected:,} rejected", format)
+    with ExitStack() as stack:
+        if html:
+            from monitor.outputs import pages, saving
+
+            out = stack.enter_context(saving.saving(html, pages.SIGNATURE))
+        found = audit.report(rules, audit.Question(declared, positive, prevalences, labels.value, per, stakes))
+        rows, labelled = found.overall.rows, found.overall.counted.sum()
+        title = f"{file}: {rows:,.0f} rows, {labelled:,.0f} labelled, {found.rejected:,} rejected"
+        if html:
+            out.write(pages.report_page(found, title).encode())
+    _print(found, title, format)
 
 
 def project(

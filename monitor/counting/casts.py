@@ -27,6 +27,12 @@ class Column:
         return f"coalesce(list_contains({literals(sorted(BLANKS))}, lower({self.trimmed})), true)"
 
     @property
+    def filled(self) -> str:
+        if self.type != "VARCHAR":
+            return f"{self.sql} IS NOT NULL"
+        return f"CASE WHEN {self.sql} BETWEEN '!' AND '~' THEN true ELSE coalesce({self.trimmed}, '') <> '' END"
+
+    @property
     def real(self) -> str:
         """NULL unless it is a number, finite or not. 0,5 is a half, but 1,000 could be one or a thousand."""
         value = f"TRY_CAST({self.sql} AS DOUBLE)"
@@ -80,14 +86,13 @@ class Column:
         units = (f"WHEN {number} BETWEEN 1e{8 + k} AND 7.3e{9 + k} THEN {number} * 1e{6 - k}" for k in (0, 3, 6, 9))
         return f"TRY_CAST(CASE {' '.join(units)} END AS BIGINT)"
 
-    @property
-    def key(self) -> str:
-        """A stable digest of an id, the same for 7, 7.0 and " 7"; NULL for a blank one."""
+    def key(self, digest: str) -> str:
+        """A digest of an id, the same for 7, 7.0 and " 7"; NULL for a blank one."""
         text = self.text
         tidied = f"regexp_replace(trim({text}), '^(-?[0-9]+)\\.0+$', '\\1')"
         # Trimming every id would cost as much as hashing it, so the usual ones go straight through.
         usual = f"strlen({text}) > 4 AND {text} > '!' AND NOT contains({text}, '.') AND NOT contains({text}, ' ')"
-        return f"CASE WHEN {usual} THEN md5_number({text}) WHEN NOT {self.blank} THEN md5_number({tidied}) END"
+        return f"CASE WHEN {usual} THEN {digest}({text}) WHEN NOT {self.blank} THEN {digest}({tidied}) END"
 
     def lookup(self, codes: dict[str, int]) -> str:
         """The code of the column's text, or NULL."""

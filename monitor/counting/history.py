@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from monitor.counting.ledger import Ledger
-from monitor.counting.merge import MICROS, tally_query
 from monitor.counting.reads import as_counts, delay_seconds
+from monitor.counting.tallies import MICROS, tally_query
 from monitor.counting.vocabulary import ALL
 from monitor.spelling import DAY
 from monitor.stats.history import History

@@ -10,13 +10,14 @@ from typing import Any
 
 import duckdb
 
-from monitor.batch import Batch, Cursors, Rejections, connect, literal
+from monitor.batch import Batch, Cursors, Raw, Rejections, connect, literal
 from monitor.config.model import Model
 from monitor.counting import schema
 from monitor.counting.dates import DateOrders
+from monitor.counting.keys import KeyFilter
 from monitor.counting.merge import MICROS, REFUSED, Merge
 from monitor.counting.rules import RowRules
-from monitor.counting.scoring import replace_scores, round_scores
+from monitor.counting.scoring import Rounder, replace_scores
 from monitor.counting.seen import forget_seen, skip_seen
 from monitor.counting.staging import stage
 from monitor.counting.vocabulary import Classes
@@ -47,6 +48,9 @@ _DISK_FAULT = "Could not (write|truncate|fsync)|Failed to create directory|Corru
 
 
 class Ledger:
+    #: Keys are stored, so their digest must never change.
+    digest = "md5_number"
+
     def __init__(self, path: Path | None, scratch: Path) -> None:
         """With no path, the ledger lives in memory."""
         self._place = str(path or ":memory:")
@@ -71,6 +75,7 @@ class Ledger:
                 f"{path}: written in format {self.notes['format']}, and this priorwatch reads format "
                 f"{schema.FORMAT}; upgrade priorwatch"
             )
+        self._keys, self._rounder = KeyFilter(), Rounder(Rounding(**self.notes.get("rounding", {})))
         self._cursors: dict[str, dict[str, Any]] = {}
         self.classes = Classes(self.notes.get("classes", ()))
         #: The column behind each field in the last batch.
@@ -144,7 +149,18 @@ class Ledger:
             raw = batch.load(self.db, rules.wanted)
             if raw.version and not skip_seen(self.db, raw, rules.role, now):
                 return []
-            staged = stage(self.db, batch, raw, rules, self.classes, orders, self.notes["segments"], now)
+            staged = stage(
+                self.db,
+                batch,
+                raw,
+                rules,
+                self.classes,
+                orders,
+                self._rounder,
+                self.digest,
+                self.notes["segments"],
+                now,
+            )
         except duckdb.Error as error:
             if isinstance(error, _NOT_THE_DATA) or re.search(_DISK_FAULT, str(error)):
                 raise
@@ -155,35 +171,36 @@ class Ledger:
                 forget_seen(self.db)
             self.note(day_first=orders.day_first)
         self.columns_used = {name: column.sql.strip('"') for name, column in staged.fields.items()}
-        flowing = self.notes.get("first_label", now) < now
-        purged, recounted = self.notes.get("purged"), raw.recount.buckets if raw.recount else ()
-        bad_scores: list[Rejections] = []
-        if "score" in staged.fields:
-            rounding, bad_scores = round_scores(self.db, staged, Rounding(**self.notes.get("rounding", {})))
-            self.note(rounding=asdict(rounding))
-        if raw.recount:
-            replace_scores(self.db, raw.recount, self.classes.names)
-        Merge(self.db, batch.parts, self.notes["bucket"], self.slots, now, purged, flowing, recounted).run()
-        rejections = [*staged.unparsed, *staged.describe(self.db, REFUSED), *bad_scores]
-        [(accepted, labels, predictions, ids, latest)] = self.db.execute("""
-            SELECT count(*) - (SELECT count(*) FROM refused), count(actual), count(predicted), count(key),
+        self._merge(batch, raw, now)
+        [(accepted, faulty, labels, predictions, ids, newest, latest)] = self.db.execute(f"""
+            SELECT count(*) - (SELECT count(*) FROM refused), EXISTS ({REFUSED}),
+                count(actual), count(predicted), count(key), coalesce(max(ts), 0),
                 greatest(max(ts), max(labelled_at), 0)
             FROM staged WHERE reason IS NULL
         """).fetchall()
+        rejections = [*staged.unparsed, *(staged.describe(self.db, REFUSED) if faulty else ())]
         accepted = raw.recount.accepted if raw.recount else accepted
         self._record_intake({ACCEPTED: accepted} | {r.reason: r.rows for r in rejections}, now)
         if examples := [[now, found.reason, example] for found in rejections for example in found.examples]:
             self.note(examples=[*examples, *self.notes.get("examples", ())][:_EXAMPLES_KEPT])
-        self.note(latest=max(latest, self.notes.get("latest", 0)))
+        newest, latest = max(newest, self.notes.get("newest", 0)), max(latest, self.notes.get("latest", 0))
+        self.note(newest=newest, latest=latest, rounding=asdict(self._rounder.rounding))
         if labels:
             self.note(first_label=self.notes.get("first_label", now))
-        if rules.role == "labels" and purged and any(part.previous for part in batch.parts):
+        if rules.role == "labels" and "purged" in self.notes and any(part.previous for part in batch.parts):
             # A file that restates old labels names rows that have been purged, which look like orphans.
             self.note(labels_restated=now)
         if predictions:
             self.note(counted=True, has_ids=bool(ids))
         self.db.execute("; ".join(f"DROP TABLE IF EXISTS temp.{table}" for table in _WORK_TABLES))
         return rejections
+
+    def _merge(self, batch: Batch, raw: Raw, now: int) -> None:
+        flowing = self.notes.get("first_label", now) < now
+        purged, recounted = self.notes.get("purged"), raw.recount.buckets if raw.recount else ()
+        if raw.recount:
+            replace_scores(self.db, raw.recount, self.classes.names)
+        Merge(self.db, self._keys, batch.parts, self.notes["bucket"], self.slots, now, purged, flowing, recounted).run()
 
     def waiting_labels(self) -> int:
         [(waiting,)] = self.db.execute("SELECT count(actual) FROM outcomes WHERE predicted IS NULL").fetchall()

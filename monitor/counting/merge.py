@@ -5,20 +5,22 @@ from dataclasses import dataclass
 
 from duckdb import DuckDBPyConnection
 
-from monitor.batch import Part
+from monitor.batch import BAD_SCORE, Part
+from monitor.counting.keys import FEW_ROWS, Hashes, KeyFilter, batch_hashes, repeats, stored_rows
 from monitor.counting.schema import widen
-from monitor.counting.vocabulary import ALL
-from monitor.spelling import DAY, MINUTE
+from monitor.counting.tallies import MICROS as MICROS
+from monitor.counting.tallies import tally
+from monitor.spelling import MINUTE
 
-MICROS = 1_000_000
-
-#: Rows refused by staging or by the merge.
-REFUSED = "SELECT seq, reason FROM staged WHERE reason IS NOT NULL UNION ALL FROM refused"
+#: Rows refused by staging or by the merge, and those that count without their score.
+REFUSED = f"""SELECT seq, coalesce(reason, '{BAD_SCORE}') AS reason FROM staged WHERE reason IS NOT NULL OR bad_score
+    UNION ALL FROM refused"""
 
 
 @dataclass(frozen=True)
 class Merge:
     db: DuckDBPyConnection
+    keys: KeyFilter
     parts: Sequence[Part]
     bucket: int
     slots: Sequence[str]
@@ -32,8 +34,10 @@ class Merge:
 
     def run(self) -> None:
         """Update `outcomes`, `counts` and `delays` from the view `staged`, and fill the table `refused`."""
-        self._find_displaced()
-        self._resolve_repeats()
+        hashes = batch_hashes(self.db)
+        known = self._find_known(hashes)
+        self._find_replaced(all_keyed=len(hashes) == self._value("SELECT count(*) FROM staged"))
+        repeated = self._resolve_repeats(repeats(hashes), known)
         editions = f"({[part.edition for part in self.parts]}::BIGINT[])[(seq >> 40) + 1]"
         self.db.execute(f"""
             CREATE OR REPLACE TEMP VIEW fresh AS
@@ -43,15 +47,31 @@ class Merge:
                 {self._unless("repeated", "key")} {self._unless("refused", "seq")}
         """)
         needed = [name for name, *_ in self.db.execute("DESCRIBE typed").fetchall()]
-        needed += ["waited"] * self._has("repeated") + ["edition"] * self._has("editions")
+        needed += ["waited"] * repeated + ["edition"] * self._has("editions")
         stored = widen(self.db, needed)
         columns = ", ".join(stored)
-        if self._has("displaced"):
-            self._tally("displaced", -1, "score" in stored)
-            self.db.execute("DELETE FROM outcomes WHERE rowid IN (SELECT place FROM displaced)")
-        for rows in ("fresh", "merged") if self._has("repeated") else ("fresh",):
-            self._tally(rows, +1, "score" in stored)
-            self.db.execute(f"INSERT INTO outcomes SELECT {columns} FROM {rows}")
+        changes = (
+            {"fresh": 1} | ({"merged": 1} if repeated else {}) | ({"displaced": -1} if self._has("displaced") else {})
+        )
+        signed = " UNION ALL BY NAME ".join(f"SELECT *, {sign} AS sign FROM {rows}" for rows, sign in changes.items())
+        tally(self.db, f"({signed})", self.bucket, self.slots, "sign", "score" in stored)
+        for rows, sign in changes.items():
+            if sign > 0:
+                self.db.execute(f"INSERT INTO outcomes SELECT {columns} FROM {rows}")
+            else:
+                self.db.execute(f"DELETE FROM outcomes WHERE rowid IN (SELECT place FROM {rows})")
+
+    def _value(self, query: str) -> int:
+        return int(self.db.execute(query).fetchall()[0][0])
+
+    def _keys_among(self, table: str, hashes: Hashes) -> None:
+        """Fill a table with the staged keys that have these hashes."""
+        self.db.register("chosen", {"h": hashes})
+        self.db.execute(f"""
+            CREATE OR REPLACE TEMP TABLE {table} AS SELECT DISTINCT key FROM staged
+            WHERE key IS NOT NULL AND hash(key) IN (SELECT h FROM chosen)
+        """)
+        self.db.unregister("chosen")
 
     def _has(self, table: str) -> bool:
         return bool(self.db.execute(f"SELECT 1 FROM {table} LIMIT 1").fetchall())
@@ -59,20 +79,30 @@ class Merge:
     def _unless(self, table: str, column: str) -> str:
         return f"AND NOT EXISTS (FROM {table} t WHERE t.{column} = staged.{column})" if self._has(table) else ""
 
-    def _find_displaced(self) -> None:
-        """The stored rows that this batch supersedes: by id, or as an earlier edition of their file."""
-        # There is no index: one scan costs less than keeping an index of every id.
+    def _find_known(self, hashes: Hashes) -> bool:
+        """Start the table `displaced` with the stored rows that have the batch's ids. Returns whether there are any."""
         self.db.execute("""
             CREATE OR REPLACE TEMP TABLE displaced AS FROM stored LIMIT 0;
             CREATE OR REPLACE TEMP TABLE refused (seq BIGINT, reason VARCHAR);
-            CREATE OR REPLACE TEMP TABLE unchanged (seq BIGINT, place BIGINT);
-            CREATE OR REPLACE TEMP TABLE known AS
-            SELECT rowid AS place FROM outcomes SEMI JOIN staged USING (key)
+            CREATE OR REPLACE TEMP TABLE unchanged (seq BIGINT, place BIGINT)
         """)
-        if self._has("known"):
-            self.db.execute("""
-                INSERT INTO displaced FROM stored WHERE place IN (SELECT place FROM known)
-            """)
+        rows = stored_rows(self.db)
+        possible = self.keys.sift(self.db, hashes, rows) if len(hashes) else hashes
+        if not len(possible):
+            return False
+        sought, spans, found = "staged", ["true"], 0
+        if len(possible) < len(hashes) / 2:
+            self._keys_among(sought := "known", possible)
+        if rows > 2 * FEW_ROWS:
+            # Most labels are for recent rows, and once all are found the rest need not be read.
+            spans = [f"place >= {rows - FEW_ROWS}", f"place < {rows - FEW_ROWS}"]
+        for span in spans:
+            if found < len(possible):
+                found += self._value(f"INSERT INTO displaced FROM stored SEMI JOIN {sought} USING (key) WHERE {span}")
+        return found > 0
+
+    def _find_replaced(self, all_keyed: bool) -> None:
+        """Add the stored rows that a recount, or a new edition of their file, replaces."""
         if self.purged:
             self.db.execute(f"""
                 INSERT INTO refused SELECT seq, 'purged' FROM staged
@@ -87,6 +117,8 @@ class Merge:
             return
         # A file may gain ids when it is rewritten, and then replaces its rows that had none.
         keyless = "true" if self._has("editions") else "key IS NULL"
+        if all_keyed and keyless != "true":
+            return
         spans = self.db.execute(f"""
             SELECT seq >> 40, min(ts), max(ts) FROM staged
             WHERE {keyless} AND reason IS NULL AND ts IS NOT NULL GROUP BY 1 ORDER BY 1
@@ -140,60 +172,55 @@ class Merge:
         """).fetchall()
         return bool(first > old_first and new < old / 2)
 
-    def _resolve_repeats(self) -> None:
+    def _resolve_repeats(self, twice: Hashes, known: bool) -> bool:
         """Fold all deliveries of an id that is stored, or comes twice, into one row of the table `merged`."""
-        # Sorting 8-byte hashes finds the few candidates several times quicker than grouping all keys.
-        hashes = self.db.execute("SELECT hash(key) AS h FROM staged WHERE key IS NOT NULL").fetchnumpy()["h"]
-        hashes.sort()
-        twice = {"h": hashes[1:][hashes[1:] == hashes[:-1]]}
-        self.db.execute("CREATE OR REPLACE TEMP TABLE repeated (key UHUGEINT)")
-        if len(twice["h"]):
-            self.db.register("twice", twice)
-            self.db.execute("""
-                INSERT INTO repeated SELECT DISTINCT key FROM staged
-                WHERE key IS NOT NULL AND hash(key) IN (SELECT h FROM twice)
-            """)
-            self.db.unregister("twice")
-        self._set_aside_unchanged()
-        self.db.execute("INSERT INTO repeated SELECT key FROM displaced WHERE key IS NOT NULL")
+        if len(twice):
+            self._keys_among("repeated", twice)
+        else:
+            self.db.execute("CREATE OR REPLACE TEMP TABLE repeated (key UHUGEINT)")
+        if known:
+            self._set_aside_unchanged()
+            self.db.execute("INSERT INTO repeated SELECT key FROM displaced WHERE key IS NOT NULL")
         if not self._has("repeated"):
-            return
+            return False
         watched = f"{self.labels_flowing} AND actual IS NULL AND arrived < {self.now}"
         firsts = ", ".join(f"arg_min({name}, seq) AS {name}" for name in ("ts", "predicted", "n", "score", *self.slots))
         self.db.execute(f"""
             CREATE OR REPLACE TEMP TABLE deliveries AS
-            SELECT *, ts <> arg_min(ts, seq) OVER id OR predicted <> arg_min(predicted, seq) OVER id AS conflict
-            FROM (
+            WITH every AS MATERIALIZED (
                 SELECT -1::BIGINT AS seq, * EXCLUDE (place, edition)
                     REPLACE (CASE WHEN {watched} THEN {self.now} - ts // {MICROS} ELSE waited END AS waited)
                 FROM displaced WHERE key IS NOT NULL
                 UNION ALL BY NAME
                 SELECT * EXCLUDE (reason), {self.now}::BIGINT AS arrived FROM staged SEMI JOIN repeated USING (key)
                 WHERE reason IS NULL {self._unless("refused", "seq")}
-            ) WINDOW id AS (PARTITION BY key);
+            )
+            -- An undated label beats all that came before it, unless it comes with its prediction: an export
+            -- that repeats old rows must not undo a dated correction. Among the rest the latest date wins.
+            SELECT every.*, ts <> first_ts OR predicted <> first_predicted AS conflict,
+                CASE WHEN seq >= coalesce(undated, -1) THEN (coalesce(labelled_at, 0)::HUGEINT << 64) + seq
+                END AS recency
+            FROM every JOIN (
+                SELECT key, arg_min(ts, seq) AS first_ts, arg_min(predicted, seq) AS first_predicted,
+                    max(CASE WHEN actual IS NOT NULL AND labelled_at IS NULL AND predicted IS NULL THEN seq END)
+                    AS undated
+                FROM every GROUP BY key
+            ) USING (key);
 
             INSERT INTO refused SELECT seq, 'id_conflict' FROM deliveries WHERE conflict;
 
-            -- Among dated labels the latest date wins. An undated one beats all that came before it, unless it
-            -- comes with its prediction: an export that repeats old rows must not undo a dated correction.
             CREATE OR REPLACE TEMP TABLE merged AS
             SELECT key, {firsts}, arg_max(weight, seq) AS weight, NULL::BIGINT AS edition,
-                coalesce(min(arrived) FILTER (predicted IS NOT NULL), min(arrived)) AS arrived,
+                coalesce(min(CASE WHEN predicted IS NOT NULL THEN arrived END), min(arrived)) AS arrived,
                 arg_max(actual, recency) AS actual,
-                arg_max_null(labelled_at, recency) FILTER (actual IS NOT NULL) AS labelled_at,
+                arg_max_null(labelled_at, CASE WHEN actual IS NOT NULL THEN recency END) AS labelled_at,
                 CASE WHEN count(actual) > 0 THEN any_value(waited) END AS waited
-            FROM (
-                SELECT *, (undated, coalesce(labelled_at, 0), seq) AS recency FROM (
-                    SELECT *, count(actual) FILTER (labelled_at IS NULL AND predicted IS NULL)
-                        OVER (PARTITION BY key ORDER BY seq) AS undated
-                    FROM deliveries WHERE conflict IS NOT true)
-            ) GROUP BY key
+            FROM deliveries WHERE conflict IS NOT true GROUP BY key
         """)
+        return True
 
     def _set_aside_unchanged(self) -> None:
         """Most rows of a rewritten file say nothing new, and folding them costs ten times as much as a first load."""
-        if not self._has("known"):
-            return
         same = [f"(new.{name} IS NULL OR new.{name} = old.{name})" for name in ("ts", "predicted", "weight")]
         same += [f"(new.{name} IS NULL OR old.{name} IS NOT NULL)" for name in ("n", "score", *self.slots)]
         self.db.execute(f"""
@@ -203,46 +230,3 @@ class Merge:
                 OR (new.actual = old.actual AND new.labelled_at IS NOT DISTINCT FROM old.labelled_at) END;
             DELETE FROM displaced WHERE place IN (SELECT place FROM unchanged)
         """)
-
-    def _tally(self, rows: str, sign: int, scored: bool) -> None:
-        self.db.execute(f"""
-            CREATE OR REPLACE TEMP TABLE change AS {tally_query(rows, self.bucket, self.slots, sign)};
-            INSERT INTO counts {cells_query("change", self.slots)};
-            INSERT INTO delays SELECT bucket - bucket % {DAY}, actual, predicted, dated, delay_bin, sum(n)
-            FROM change WHERE actual IS NOT NULL GROUP BY ALL
-        """)
-        if scored:
-            self.db.execute(f"INSERT INTO scores {scores_query(rows, self.bucket, sign)}")
-
-
-def tally_query(rows: str, bucket: int, slots: Sequence[str], sign: int) -> str:
-    """The rows, added up by everything that `counts` and `delays` tell apart."""
-    n, weight = "coalesce(n, 1)::DOUBLE", "coalesce(weight, 1)"
-    delay = f"coalesce((labelled_at - ts) // {MICROS}, waited, 0)"
-    return f"""
-        SELECT ts // {bucket * MICROS} * {bucket} AS bucket, actual, predicted, {"".join(f"{s}, " for s in slots)}
-            labelled_at IS NOT NULL AS dated,
-            CASE WHEN {delay} > 1 THEN ceil(8 * log2({delay}))::SMALLINT ELSE 0 END AS delay_bin,
-            {sign} * sum({n}) AS n, {sign} * sum({n} * {weight}) AS weight,
-            {sign} * sum({n} * {weight} * {weight}) AS squares
-        FROM {rows} WHERE predicted IS NOT NULL AND weight IS DISTINCT FROM 0 GROUP BY ALL
-    """
-
-
-def scores_query(rows: str, bucket: int, sign: int) -> str:
-    """The rows in the shape of `scores`."""
-    n = "coalesce(n, 1)::DOUBLE"
-    return f"""
-        SELECT ts // {bucket * MICROS} * {bucket} AS bucket, actual, predicted, score,
-            {sign} * sum({n}) AS n, {sign} * sum({n} * coalesce(weight, 1)) AS weight
-        FROM {rows} WHERE score IS NOT NULL AND predicted IS NOT NULL AND weight IS DISTINCT FROM 0 GROUP BY ALL
-    """
-
-
-def cells_query(tally: str, slots: Sequence[str]) -> str:
-    """A tally in the shape of `counts`: each row once overall, and once for each of its segments."""
-    return f"""
-        SELECT bucket, segment, actual, predicted, sum(n), sum(weight), sum(squares)
-        FROM (SELECT *, unnest([{", ".join([str(ALL), *slots])}]) AS segment FROM {tally})
-        WHERE segment IS NOT NULL GROUP BY ALL
-    """

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from monitor.batch import REASONS, literals
 from monitor.counting.ledger import ORPHAN, Ledger
-from monitor.counting.merge import MICROS, cells_query, tally_query
 from monitor.counting.schema import SUMS
+from monitor.counting.tallies import MICROS
 from monitor.counting.vocabulary import ALL
 from monitor.spelling import DAY, index_of
 from monitor.stats.counts import Counts
@@ -50,36 +50,37 @@ def not_yet(ledger: Ledger, now: float | None) -> list[tuple[str, int]]:
     ]
 
 
-def read_counts(ledger: Ledger, classes: Sequence[str], segments: Sequence[str], now: float | None = None) -> Counts:
-    """The counts as they stand at `now`, with the classes in the order given.
+def read_counts(ledger: Ledger, classes: Sequence[str], segments: Sequence[str]) -> Counts:
+    """With the classes in the order given."""
+    return as_counts(ledger, "counts", classes, segments)[0]
 
-    The open bucket ends at `now`, and a label that is dated later has not come yet.
-    """
-    bucket = ledger.notes["bucket"]
-    tallies = " UNION ALL ".join(tally_query(rows, bucket, ledger.slots, sign) for rows, sign in not_yet(ledger, now))
-    cells = f"FROM counts UNION ALL {cells_query(f'({tallies})', ledger.slots)}" if tallies else "FROM counts"
-    return as_counts(ledger, f"({cells})", classes, segments)[0]
+
+def listed_segments(ledger: Ledger, columns: Sequence[str]) -> dict[int, str]:
+    query = f"""SELECT id, name || '=' || value FROM segments WHERE listed AND list_contains({literals(columns)}, name)
+        ORDER BY name, value"""
+    return dict(ledger.db.execute(query).fetchall()) if columns else {}
 
 
 def as_counts(
-    ledger: Ledger, cells: str, classes: Sequence[str], segments: Sequence[str], extra: Sequence[str] = ()
+    ledger: Ledger,
+    cells: str,
+    classes: Sequence[str],
+    segments: Sequence[str],
+    extra: Sequence[str] = (),
+    signed: bool = False,
 ) -> tuple[Counts, Columns]:
     """Add up a relation shaped like `counts`. Entries are also told apart by `extra`, which come back by name."""
-    listed = dict(
-        ledger.db.execute(f"""
-            SELECT id, name || '=' || value FROM segments WHERE listed AND list_contains({literals(segments)}, name)
-            ORDER BY name, value
-        """).fetchall()
-    )
+    listed = listed_segments(ledger, segments)
     found = arrays(
         ledger,
         f"""SELECT bucket, segment, coalesce(actual, -1) AS actual, predicted, {"".join(f"{e}, " for e in extra)}
             sum(n) AS n, sum(weight) AS weight, sum(squares) AS squares
-        FROM {cells} WHERE segment IN {[ALL, *listed]} GROUP BY ALL HAVING sum(n) > 0 ORDER BY bucket""",
+        FROM {cells} WHERE segment IN {[ALL, *listed]} GROUP BY ALL
+        HAVING {"true" if signed else "sum(n) > 0"} ORDER BY bucket, segment, actual, predicted""",
     )
     present = set(np.unique(found["segment"]).tolist())
     names = {ALL: "all"} | {code: name for code, name in listed.items() if code in present}
-    positions = np.zeros(max(names) + 1, np.intp)
+    positions = np.zeros(max(names) + 1, np.int32)
     positions[list(names)] = np.arange(len(names))
     order = class_order(ledger, classes)
     counts = Counts(
@@ -94,7 +95,7 @@ def as_counts(
         found["weight"],
         found["squares"],
     )
-    return counts, found
+    return counts.compact(), found
 
 
 def read_delays(ledger: Ledger, classes: Sequence[str]) -> Delays:
@@ -124,16 +125,18 @@ def read_newest(ledger: Ledger, counts: Counts, now: float) -> float | None:
     past = counts.between(-np.inf, now + 1e-3).bucket
     if not len(past):
         return None
-    last = int(past[-1])
+    last, noted = int(past[-1]), ledger.notes.get("newest", 0) / MICROS
+    if last <= noted <= now and noted < last + counts.width:
+        return float(noted)
     [(newest,)] = ledger.db.execute(f"""
         SELECT max(ts) FROM outcomes WHERE ts BETWEEN {last * MICROS} AND {int(now * MICROS)}
     """).fetchall()
     return last if newest is None else float(newest) / MICROS
 
 
-def class_order(ledger: Ledger, classes: Sequence[str]) -> NDArray[np.intp]:
+def class_order(ledger: Ledger, classes: Sequence[str]) -> NDArray[Any]:
     """Each stored code's position in `classes`. The last entry is for -1, which is unlabelled."""
-    return np.array([index_of(name, classes) or 0 for name in ledger.classes.names] + [len(classes)])
+    return np.array([index_of(name, classes) or 0 for name in ledger.classes.names] + [len(classes)], np.int32)
 
 
 def arrays(ledger: Ledger, query: str) -> Columns:

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from monitor.counting.ledger import Ledger
-from monitor.counting.merge import scores_query
 from monitor.counting.reads import Columns, Tail, arrays, class_order, not_yet
+from monitor.counting.tallies import scores_query
 from monitor.stats.curves import Histogram
 
 _CELLS = "coalesce(actual, -1) AS actual, predicted, score, sum(n) AS n, sum(weight) AS weight"

@@ -1,38 +1,38 @@
-"""A batch's scores are rounded before they are stored. A bad one is named, and its row counts without it."""
+"""How a ledger's scores come to be rounded."""
 
 import json
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from duckdb import DuckDBPyConnection
 
-from monitor.batch import BAD_SCORE, Recount, Rejections, rounded
-from monitor.counting.staging import Staged
-from monitor.spelling import DAY, index_of
-from monitor.stats.rounding import Rounding
+from monitor.batch import ROW, Recount
+from monitor.counting.casts import Column
+from monitor.spelling import DAY, HOUR, index_of
+from monitor.stats.rounding import LARGEST, Rounding
 
-_FIT_ON = 30_000
+_FIT_ON, _SMALL_BATCH = 50_000, 2000
 
 
-def round_scores(db: DuckDBPyConnection, staged: Staged, rounding: Rounding) -> tuple[Rounding, list[Rejections]]:
-    """Redefine the view `staged`. Returns the rounding that now holds, and the bad scores."""
-    scored = "FROM unrounded WHERE reason IS NULL AND score IS NOT NULL"
-    scores = np.asarray(db.execute(f"SELECT score {scored}").fetchnumpy()["score"])
-    bad = np.isnan(scores)
-    if not len(scores):
-        return rounding, []
-    scores = scores[~bad] if bad.any() else scores
-    # A small batch says little of the top scores, so some of the day before join it.
-    if len(scores) < _FIT_ON:
-        [(since,)] = db.execute(f"SELECT max(ts) - {DAY * 1_000_000} {scored}").fetchall()
-        earlier = f"SELECT score FROM stored WHERE ts >= {since} AND score IS NOT NULL LIMIT {_FIT_ON}"
-        scores = np.append(scores, db.execute(earlier).fetchnumpy()["score"])
-    rounding = rounding.refitted(scores)
-    score = f"CASE WHEN NOT isnan(score) THEN {rounded('score', rounding)} END"
-    db.execute(f"CREATE OR REPLACE TEMP VIEW staged AS SELECT * REPLACE ({score} AS score) FROM unrounded")
-    return rounding, staged.describe(
-        db, f"SELECT seq, '{BAD_SCORE}' AS reason {scored} AND isnan(score)"
-    ) if bad.any() else []
+@dataclass
+class Rounder:
+    rounding: Rounding
+    fitted_at: float = -np.inf
+
+    def fit(self, db: DuckDBPyConnection, column: Column, kept: str, size: int, now: float) -> Rounding:
+        """For the `size` rows of `raw` that are about to be staged."""
+        if size >= _SMALL_BATCH or abs(now - self.fitted_at) >= HOUR:
+            sampled = f"FROM raw WHERE hash({ROW}) % {size // _FIT_ON + 1} = 0 AND {kept}"
+            rows = f"SELECT {column.real} AS score {sampled}"
+            if size < _FIT_ON // 2:
+                # A small batch says little of the top scores, so some of the day before join it.
+                [(latest,)] = db.execute("SELECT coalesce(max(bucket), 0) FROM scores").fetchall()
+                since = (min(latest, now) - DAY) * 1_000_000
+                rows += f" UNION ALL (SELECT score FROM stored WHERE ts >= {since} LIMIT {_FIT_ON // 2})"
+            scores = np.asarray(db.execute(f"FROM ({rows}) WHERE abs(score) <= {LARGEST}").fetchnumpy()["score"])
+            self.rounding, self.fitted_at = self.rounding.refitted(scores), now
+        return self.rounding
 
 
 def replace_scores(db: DuckDBPyConnection, recount: Recount, classes: Sequence[str]) -> None:

@@ -18,13 +18,15 @@ from monitor.batch import (
     identifier,
     literal,
     literals,
+    rounded,
 )
 from monitor.counting.casts import Column
 from monitor.counting.dates import DateOrders, time_complaint
 from monitor.counting.rules import RowRules
+from monitor.counting.scoring import Rounder
 from monitor.counting.vocabulary import BLANK, Classes, SegmentColumn
 from monitor.spelling import canonical, listed, match_column, quoted
-from monitor.stats.rounding import LARGEST
+from monitor.stats.rounding import LARGEST, Rounding
 
 _REASON = f"ENUM({', '.join(map(literal, REASONS))})"
 
@@ -74,10 +76,12 @@ def stage(
     rules: RowRules,
     classes: Classes,
     orders: DateOrders,
+    rounder: Rounder,
+    digest: str,
     slots: Sequence[str],
     now: float,
 ) -> Staged:
-    """`slots` names the segment column that each of the ledger's columns s0, s1, … holds."""
+    """`slots` names the segment column that each of the ledger's columns s0, s1, … holds. `digest` makes ids keys."""
     db.execute(f"SET TimeZone = {literal(rules.source.timezone)}")
     types = {name: kind for name, kind, *_ in db.execute("DESCRIBE raw").fetchall()}
 
@@ -88,6 +92,7 @@ def stage(
     names = {field: counted_column(field) if raw.recount else getattr(rules.columns, field) for field in rules.fields}
     fields = {field: column for field, name in names.items() if (column := find(name))}
     kept = _kept(db, rules, {name: find(name) for name in rules.where})
+    rounding = rounder.fit(db, fields["score"], kept, batch.size, now) if "score" in fields else Rounding()
 
     def usual_time(column: Column) -> str:
         return column.micros(rules.source.timestamp_format)
@@ -97,12 +102,12 @@ def stage(
         return f"coalesce({local}, {usual_time(column)})"
 
     def cast(time: Callable[[Column], str]) -> None:
-        values, faults = _read(db, fields, rules, classes, kept, time)
+        values, faults = _read(db, fields, rules, classes, kept, time, digest)
         for slot, name in enumerate(slots):
             if name in rules.segments:
                 segment = SegmentColumn(name, find(name) or Column("NULL"), rules.max_segments, rules.idle_after)
                 values[f"s{slot}"] = segment.code(db, kept, values.get("ts", "0"), now)
-        _create_staged(db, values, faults, kept, slots, is_prediction=rules.role != "labels")
+        _create_staged(db, values, faults, kept, slots, rounding, is_prediction=rules.role != "labels")
 
     cast(usual_time)
     # Local spellings are slow to read, so only a batch that needs them pays.
@@ -114,13 +119,12 @@ def stage(
 
 
 _TYPES = {"key": "UHUGEINT", "predicted": "SMALLINT", "actual": "SMALLINT", "score": "DOUBLE", "weight": "DOUBLE"}
-_TYPES |= dict.fromkeys(("ts", "labelled_at", "n"), "BIGINT")
+_TYPES |= dict.fromkeys(("ts", "labelled_at", "n"), "BIGINT") | {"bad_score": "BOOLEAN"}
 #: What is stored of a value, once it has passed the checks.
 _STORED = {
     "ts": f"CASE WHEN {Column.plausible('ts')} THEN ts ELSE 0 END",
     "actual": f"nullif(actual, {BLANK})",
     "labelled_at": f"CASE WHEN actual >= 0 AND {Column.plausible('labelled_at')} THEN labelled_at END",
-    "score": f"CASE WHEN abs(score) > {LARGEST} THEN 'NaN'::DOUBLE ELSE score END",
     "weight": "CASE WHEN weight >= 0 THEN weight END",
 }
 
@@ -131,10 +135,16 @@ def _create_staged(
     faults: Mapping[str, str],
     kept: str,
     slots: Sequence[str],
+    rounding: Rounding,
     is_prediction: bool,
 ) -> None:
     types = _TYPES | {f"s{slot}": "INTEGER" for slot in range(len(slots))}
-    stored = ", ".join(f"({_STORED.get(name, name)})::{types[name]} AS {name}" for name in values)
+    usable = f"coalesce(abs(score) <= {LARGEST}, false)"
+    scores = {
+        "score": f"CASE WHEN {usable} THEN {rounded('score', rounding)} END",
+        "bad_score": f"bad_score AND NOT {usable}",
+    }
+    stored = ", ".join(f"({(_STORED | scores).get(name, name)})::{types[name]} AS {name}" for name in values)
     cases = " ".join(f"WHEN {condition} THEN '{reason}'::{_REASON}" for reason, condition in faults.items())
     # Fields that the source lacks are constants of the view, so they take no room in the table.
     defaults = {"ts": "0"} if is_prediction else {}
@@ -142,8 +152,7 @@ def _create_staged(
     db.execute(f"""
         CREATE OR REPLACE TEMP TABLE typed AS SELECT seq, CASE {cases} END AS reason, {stored}
         FROM (SELECT {_SEQ}, {", ".join(values.values())} FROM raw WHERE {kept}) AS cast_row(seq, {", ".join(values)});
-        CREATE OR REPLACE TEMP VIEW unrounded AS SELECT *{absent} FROM typed;
-        CREATE OR REPLACE TEMP VIEW staged AS FROM unrounded
+        CREATE OR REPLACE TEMP VIEW staged AS SELECT *{absent} FROM typed
     """)
 
 
@@ -166,6 +175,7 @@ def _read(
     classes: Classes,
     kept: str,
     time: Callable[[Column], str],
+    digest: str,
 ) -> tuple[dict[str, str], dict[str, str]]:
     """SQL for each value that the source has, and the condition on those values for each rejection."""
     values, faults = {}, {}
@@ -175,7 +185,7 @@ def _read(
         return f"(CASE WHEN {column.sql} IS NULL THEN {BLANK} ELSE {code} END)::SMALLINT"
 
     if column := fields.get("id"):
-        values["key"] = column.key
+        values["key"] = column.key(digest)
         if rules.needs_id:
             faults["missing_id"] = "key IS NULL"
     if column := fields.get("timestamp"):
@@ -195,10 +205,7 @@ def _read(
                 dated = f"labelled_at = 0 OR {Column.plausible('labelled_at')}"
                 faults["bad_labelled_at"] = f"actual >= 0 AND NOT coalesce({dated}, false)"
     if column := fields.get("score"):
-        # NaN marks a bad score until `scoring` has named it.
-        empty = f"{column.sql} IS NULL" if column.type != "VARCHAR" else f"coalesce({column.trimmed}, '') = ''"
-        unusable = f"CASE WHEN NOT {empty} THEN 'NaN'::DOUBLE END"
-        values["score"] = f"coalesce({column.real}, {unusable})"
+        values["score"], values["bad_score"] = column.real, column.filled
     if column := fields.get("count"):
         values["n"] = column.whole_number
         faults["bad_count"] = "n IS NULL OR n NOT BETWEEN 0 AND 1e12"

@@ -13,6 +13,7 @@ import numpy as np
 
 from monitor import __version__
 from monitor.outputs.catalogue import METRICS, PREFIX
+from monitor.outputs.exposition import escaped
 from monitor.outputs.samples import Sample, model_samples, sample
 from monitor.spelling import MINUTE
 from monitor.stats.snapshot import Snapshot
@@ -79,7 +80,7 @@ class Backfill:
         for name, metric in METRICS.items():
             tables = [table for table in self._tables if name in table.series]
             if tables:
-                out.write(f"# HELP {PREFIX}{name} {_escaped(metric.help)}\n# TYPE {PREFIX}{name} gauge\n".encode())
+                out.write(f"# HELP {PREFIX}{name} {escaped(metric.help)}\n# TYPE {PREFIX}{name} gauge\n".encode())
             written += sum(_write_metric(out, table, name) for table in tables)
         out.write(b"# EOF\n")
         return written
@@ -110,9 +111,5 @@ def _write_metric(out: BinaryIO, table: _Table, name: str) -> int:
 
 
 def _head(name: str, labels: Mapping[str, str]) -> bytes:
-    pairs = ",".join(f'{key}="{_escaped(value)}"' for key, value in sorted(labels.items()))
+    pairs = ",".join(f'{key}="{escaped(value)}"' for key, value in sorted(labels.items()))
     return f"{PREFIX}{name}{{{pairs}}}".encode()
-
-
-def _escaped(text: str) -> str:
-    return text.replace("\\", r"\\").replace("\n", r"\n").replace('"', r"\"")

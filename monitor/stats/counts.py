@@ -9,6 +9,7 @@ import numpy as np
 from monitor.stats.arrays import Bools, Floats, Ints, ratio, sum_into, take
 
 _POOLED_ROWS = 24
+_CELL, _SUMS = ("bucket", "segment", "actual", "predicted"), ("rows", "weight", "squares")
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,28 @@ class Counts:
         """The buckets that overlap [start, end)."""
         first = np.searchsorted(self.bucket, start - self.width, "right")
         return take(self, slice(first, np.searchsorted(self.bucket, end)))
+
+    def __add__(self, change: "Counts") -> "Counts":
+        """`change` is over the same classes and segments, and may be negative. Cells that empty are dropped."""
+        if not len(change.rows):
+            return self
+        first = np.searchsorted(self.bucket, change.bucket[0])
+        both = {name: np.append(getattr(self, name)[first:], getattr(change, name)) for name in (*_CELL, *_SUMS)}
+        key = np.searchsorted(np.unique(both["bucket"]), both["bucket"])
+        for name, size in zip(_CELL[1:], (len(self.segments), len(self.classes) + 1, len(self.classes)), strict=True):
+            key = key * size + both[name]
+        order = np.argsort(key, kind="stable")
+        runs = np.flatnonzero(np.diff(key[order], prepend=-1))
+        cells = {name: both[name][order[runs]] for name in _CELL}
+        cells |= {name: np.add.reduceat(both[name][order], runs) for name in _SUMS}
+        kept = cells["rows"] > 0
+        columns = {name: np.append(getattr(self, name)[:first], values[kept]) for name, values in cells.items()}
+        return replace(self, **columns).compact()  # type: ignore[arg-type]
+
+    def compact(self) -> "Counts":
+        """Without weights the three sums are equal, and one array serves for all."""
+        unweighted = np.array_equal(self.rows, self.weight) and np.array_equal(self.rows, self.squares)
+        return replace(self, weight=self.rows, squares=self.rows) if unweighted else self
 
     def only(self, segment: int) -> "Counts":
         chosen = take(self, self.segment == segment)
@@ -98,7 +121,7 @@ class Counts:
 
     def among(self, segments: Sequence[str]) -> "Counts":
         """The cells of these segments, numbered as they are."""
-        position = np.array([segments.index(name) if name in segments else -1 for name in self.segments])
+        position = np.array([segments.index(name) if name in segments else -1 for name in self.segments], np.int32)
         shared = take(self, position[self.segment] >= 0)
         return replace(shared, segments=tuple(segments), segment=position[shared.segment])
 

@@ -162,7 +162,8 @@ def flag_rate_shifted(figures: Figures, counts: Counts, onset: float, now: float
         f"{percent(live[c])} as {named(classes[c])} (usually {percent(usual[c])})"
         for c in (moved if figures.positive is None else [figures.positive])
     ]
-    told = figures.drift.prior.on[0, -1:].any() or figures.drift.recall.on[0, :, -1:].any()
+    drift = figures.drift
+    told = figures.maturity.frontier > onset and (drift.prior.on[0, -1:].any() or drift.recall.on[0, :, -1:].any())
     latest = min(figures.policy.windows, key=figures.policy.windows.__getitem__)
     provisional = next(window.provisional for window in figures.windows if window.name == latest)
     guess = provisional.sentence(classes, figures.positive) if provisional else None

@@ -1,0 +1,95 @@
+"""Which of a batch's ids a ledger may hold already. There is no index: it would cost far more than it saves."""
+
+from collections.abc import Iterator
+from weakref import WeakSet
+
+import numpy as np
+from duckdb import DuckDBPyConnection
+from numpy.typing import NDArray
+
+Hashes = NDArray[np.uint64]
+
+#: Scanning fewer rows than this takes a few milliseconds. It is also how many count as recent.
+FEW_ROWS = 500_000
+#: A filter has 2^23 words, or 64 MB, and twice as many for a ledger of this many rows.
+_BITS, _MANY_ROWS = 23, 25_000_000
+_CHUNK = 1 << 20
+#: For each value of 16 bits, a word with four bits set.
+_PATTERNS = np.bitwise_or.reduce(
+    np.uint64(1) << np.random.default_rng(0).integers(64, size=(4, 1 << 16), dtype=np.uint64)
+)
+
+
+#: The memory is the whole process's, so only the first two large ledgers get a filter.
+_built: "WeakSet[KeyFilter]" = WeakSet()
+
+
+def batch_hashes(db: DuckDBPyConnection) -> Hashes:
+    """Sorted. Sorting 8-byte hashes finds repeats several times quicker than grouping the keys does."""
+    hashes = np.asarray(db.execute("SELECT hash(key) AS h FROM staged WHERE key IS NOT NULL").fetchnumpy()["h"])
+    hashes.sort()
+    return hashes
+
+
+def repeats(ordered: Hashes) -> Hashes:
+    return np.asarray(ordered[1:][ordered[1:] == ordered[:-1]])
+
+
+def stored_rows(db: DuckDBPyConnection) -> int:
+    """About the highest rowid of `outcomes`."""
+    [(rows,)] = db.execute("SELECT estimated_size FROM duckdb_tables() WHERE table_name = 'outcomes'").fetchall()
+    return int(rows)
+
+
+class KeyFilter:
+    """A Bloom filter of a large ledger's keys, in memory. New ids then need no scan to prove that they are new."""
+
+    def __init__(self) -> None:
+        self._words: Hashes = np.zeros(0, np.uint64)
+        self._offered = self._added = 0
+
+    def sift(self, db: DuckDBPyConnection, hashes: Hashes, rows: int) -> Hashes:
+        """The hashes that may be of stored keys. All are taken to be stored from now on."""
+        # Building costs as much as a few scans, so one small batch, as in a run from cron, goes without.
+        self._offered += max(len(hashes), FEW_ROWS // 4)
+        size = 1 << (_BITS + (rows > _MANY_ROWS))
+        # Purged keys keep their bits, so a filter that has seen far more than the ledger holds is made anew.
+        if len(self._words) < size or self._added > 2 * rows + 10 * FEW_ROWS:
+            room = self in _built or len(_built) < 2
+            if not (room and rows + len(hashes) > 4 * FEW_ROWS and self._offered >= FEW_ROWS):
+                self.drop()
+                return hashes
+            self._build(db, size)
+        return np.concatenate([hashes[:0], *self._add(hashes)])
+
+    def drop(self) -> None:
+        self._words = np.zeros(0, np.uint64)
+        _built.discard(self)
+
+    def _build(self, db: DuckDBPyConnection, size: int) -> None:
+        _built.add(self)
+        self._words, self._added = np.zeros(size, np.uint64), 0
+        try:
+            [(last,)] = db.execute("SELECT coalesce(max(rowid), -1) FROM outcomes").fetchall()
+            for start in range(0, last + 1, _CHUNK):
+                span = f"rowid >= {start} AND rowid < {start + _CHUNK} AND key IS NOT NULL"
+                list(
+                    self._add(
+                        np.sort(db.execute(f"SELECT hash(key) AS h FROM outcomes WHERE {span}").fetchnumpy()["h"])
+                    )
+                )
+        except BaseException:
+            # Half a filter would call stored ids new.
+            self.drop()
+            raise
+
+    def _add(self, hashes: Hashes) -> Iterator[Hashes]:
+        """Yields those whose bits were all set. Small slices stay in the processor's cache."""
+        self._added += len(hashes)
+        for start in range(0, len(hashes), 1 << 15):
+            part = hashes[start : start + (1 << 15)]
+            word = (part >> np.uint64(65 - len(self._words).bit_length())).astype(np.intp)
+            pieces = part.view(np.uint16).reshape(-1, 4)
+            bits = _PATTERNS[pieces[:, 0]] | _PATTERNS[pieces[:, 1]]
+            yield part[self._words[word] & bits == bits]
+            np.bitwise_or.at(self._words, word, bits)

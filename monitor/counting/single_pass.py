@@ -1,0 +1,42 @@
+"""Counting a file once, with no need to keep its rows, as long as no id comes twice."""
+
+from pathlib import Path
+
+import numpy as np
+
+from monitor.batch import Batch, Raw
+from monitor.counting.keys import batch_hashes, repeats
+from monitor.counting.ledger import Ledger
+from monitor.counting.tallies import tally
+
+_SHELVES = 16
+
+
+class Repeats(Exception):
+    """An id may have come twice, and only a ledger that keeps its rows can settle that."""
+
+
+class SinglePass(Ledger):
+    #: No key is stored, so the quickest hash will do.
+    digest = "hash"
+
+    def __init__(self, scratch: Path) -> None:
+        super().__init__(None, scratch)
+        self._shelves = [scratch / f"hashes-{shelf}" for shelf in range(_SHELVES)]
+
+    def finish(self) -> None:
+        """Raises Repeats. The hashes wait on disk, by their first bits, so that memory stays bounded."""
+        if any(len(repeats(np.sort(np.fromfile(shelf, np.uint64)))) for shelf in self._shelves if shelf.exists()):
+            raise Repeats
+
+    def _merge(self, batch: Batch, raw: Raw, now: int) -> None:
+        hashes = batch_hashes(self.db)
+        if len(repeats(hashes)):
+            raise Repeats
+        starts = np.arange(1, _SHELVES, dtype=np.uint64) * np.uint64(2**64 // _SHELVES)
+        for shelf, part in zip(self._shelves, np.split(hashes, np.searchsorted(hashes, starts)), strict=True):
+            with shelf.open("ab") as file:
+                file.write(part.data)
+        self.db.execute("CREATE OR REPLACE TEMP TABLE refused (seq BIGINT, reason VARCHAR)")
+        rows = "(SELECT *, NULL::BIGINT AS waited FROM staged WHERE reason IS NULL)"
+        tally(self.db, rows, self.notes["bucket"], self.slots, "1", scored="score" in self.columns_used)
