@@ -64,6 +64,29 @@ class _FileBatch:
         return pieces[0].format.load(db, pieces, wanted)
 
 
+class _Pending:
+    """The steps of the next batch, with running totals, since a batch may hold hundreds of small files."""
+
+    def __init__(self) -> None:
+        self.steps: list[_Step] = []
+        self.heads: set[str] = set()
+        self._pieces: list[Piece] = []
+        self._rows = 0
+
+    def fits(self, piece: Piece) -> bool:
+        if not self._pieces:
+            return True
+        alike = piece.format == self._pieces[0].format and piece.whole and self._pieces[0].whole
+        return alike and len(self._pieces) < _BATCH_PIECES and self._rows < _BATCH_ROWS
+
+    def add(self, step: _Step) -> None:
+        self.steps.append(step)
+        self.heads.add(step.cursor.position.head)
+        if step.piece:
+            self._pieces.append(step.piece)
+            self._rows += step.piece.size
+
+
 @dataclass(frozen=True)
 class Files:
     config: FilesSource
@@ -89,7 +112,7 @@ class _Pull:
         self._store = open_store(source.config, spool)
         self._files = self._store.list(known.by_path)
         known.rewind(self._files)
-        self._pending: list[_Step] = []
+        self._pending = _Pending()
         self._faults: dict[str, PriorwatchError] = {}
         self._editions = count_from(max([time.time_ns(), *(c.edition + 1 for c in known.by_path.values())]))
 
@@ -161,8 +184,7 @@ class _Pull:
                         break
         cursors = self._known.by_path
         left = [_Step(old, Cursor(Position(), cursors[old].edition, rotated=True)) for old in moves.values()]
-        self._pending = left + [_Step(new, replace(cursors[old], stamp=None, gone=None)) for new, old in moves.items()]
-        self._flush()
+        self._commit(left + [_Step(new, replace(cursors[old], stamp=None, gone=None)) for new, old in moves.items()])
 
     def _steps_or_fault(self, path: str) -> Iterator[_Step]:
         try:
@@ -185,7 +207,7 @@ class _Pull:
             if not self._store.live:
                 yield _Step(path, replace(own or Cursor(Position(), 0), stamp=entry.stamp))
             return
-        if any(step.cursor.position.head == content.head for step in self._pending):
+        if content.head in self._pending.heads:
             yield _Step(path, _FLUSH)
         grown = own is not None and content.continues([own.position]) is not None
         if entry.stray and not grown:
@@ -231,14 +253,13 @@ class _Pull:
         return start
 
     def _queue(self, step: _Step) -> None:
-        pieces = [pending.piece for pending in self._pending if pending.piece]
-        if step.cursor is _FLUSH or (step.piece and pieces and not _fits(step.piece, pieces)):
+        if step.cursor is _FLUSH or (step.piece and not self._pending.fits(step.piece)):
             self._flush()
         if step.cursor is not _FLUSH:
-            self._pending.append(step)
+            self._pending.add(step)
 
     def _flush(self) -> None:
-        steps, self._pending = self._pending, []
+        steps, self._pending = self._pending.steps, _Pending()
         self._commit(steps)
         for step in steps:
             if step.piece:
@@ -269,11 +290,6 @@ class _NotCounted(InputError):
 
 
 _FLUSH = Cursor(Position(), 0)
-
-
-def _fits(piece: Piece, batch: Sequence[Piece]) -> bool:
-    alike = piece.format == batch[0].format and piece.whole and batch[0].whole
-    return alike and len(batch) < _BATCH_PIECES and sum(p.size for p in batch) < _BATCH_ROWS
 
 
 def _discard(piece: Piece) -> None:
