@@ -193,12 +193,16 @@ def literals(values: Sequence[str]) -> str:
 
 def rounded(score: str, rounding: Rounding) -> str:
     """SQL that rounds a score, finding its piece by bisection."""
-    ends, steps = ([f"CAST('{value!r}' AS DOUBLE)" for value in values] for values in (rounding.ends, rounding.steps))
+    steps = (f"CAST('{step!r}' AS DOUBLE)" for step in rounding.steps)
+    return _bisection(score, rounding.ends, [*(f"FLOOR({score} / {step}) * {step}" for step in steps), score])
 
-    def among(first: int, last: int) -> str:
-        if first == last:
-            return f"FLOOR({score} / {steps[first]}) * {steps[first]}" if first < len(steps) else score
-        middle = (first + last) // 2
-        return f"CASE WHEN {score} < {ends[middle]} THEN {among(first, middle)} ELSE {among(middle + 1, last)} END"
 
-    return among(0, len(ends))
+def _bisection(value: str, ends: Sequence[float], pieces: Sequence[str]) -> str:
+    if not ends:
+        return pieces[0]
+    half = len(ends) // 2
+    below, above = (
+        _bisection(value, ends[:half], pieces[: half + 1]),
+        _bisection(value, ends[half + 1 :], pieces[half + 1 :]),
+    )
+    return f"CASE WHEN {value} < CAST('{ends[half]!r}' AS DOUBLE) THEN {below} ELSE {above} END"

@@ -12,6 +12,7 @@ import shutil
 import statistics
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from benchmarks.speed import data
@@ -30,10 +31,13 @@ class Bench:
     def cycle(self) -> tuple[float, float]:
         """CPU and wall seconds for every model's pull, assessment and metrics."""
         self.now += 60
+        # A file that changed within the last two seconds is looked at again in the next pull.
+        time.sleep(2.1)
+        cycles = self.daemon._cycles.values()
         started = time.process_time(), time.perf_counter()
-        for cycle in self.daemon._cycles.values():
-            self.daemon._run(cycle)
-            assert not cycle.faults, cycle.faults
+        with ThreadPoolExecutor(len(cycles)) as scheduler:
+            list(scheduler.map(self.daemon._run, cycles))
+        assert not (faults := [fault for cycle in cycles for fault in cycle.faults]), faults
         return time.process_time() - started[0], time.perf_counter() - started[1]
 
 

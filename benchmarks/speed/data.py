@@ -1,6 +1,7 @@
 """Outcomes at 0.3% prevalence, with UUIDs, scores and 20 segments. The same arguments give the same rows."""
 
 import json
+import sys
 from pathlib import Path
 
 import duckdb
@@ -51,3 +52,7 @@ def config(folder: Path, *models: dict[str, object], **settings: object) -> Path
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "priorwatch.yaml").write_text(json.dumps({"models": models} | settings))
     return folder / "priorwatch.yaml"
+
+
+if __name__ == "__main__":
+    write(outcomes(int(sys.argv[1])), Path(sys.argv[2]))

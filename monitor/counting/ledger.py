@@ -10,7 +10,7 @@ from typing import Any
 
 import duckdb
 
-from monitor.batch import Batch, Cursors, Raw, Rejections, connect, literal
+from monitor.batch import Batch, Cursors, Raw, Rejections, connect, literal, literals
 from monitor.config.model import Model
 from monitor.counting import schema
 from monitor.counting.dates import DateOrders
@@ -233,12 +233,10 @@ class Ledger:
 
     def _put(self, table: str, scope: Mapping[str, str], key: str, values: Mapping[str, Any]) -> None:
         constants = [literal(value) for value in scope.values()]
-        rows = ", ".join(
-            f"({', '.join([*constants, literal(name), literal(json.dumps(value))])})" for name, value in values.items()
-        )
-        columns = [*scope, key]
+        lists = [f"unnest({literals(texts)})" for texts in (list(values), [json.dumps(v) for v in values.values()])]
+        columns = ", ".join([*scope, key])
         self.db.execute(f"""
-            MERGE INTO {table} USING (VALUES {rows}) AS new({", ".join(columns)}, value) USING ({", ".join(columns)})
+            MERGE INTO {table} USING (SELECT {", ".join(constants + lists)}) AS new({columns}, value) USING ({columns})
             WHEN MATCHED THEN UPDATE SET value = new.value WHEN NOT MATCHED THEN INSERT
         """)
 

@@ -8,7 +8,7 @@ from duckdb import DuckDBPyConnection
 from monitor.batch import literal
 from monitor.counting.casts import Column
 from monitor.errors import InputError
-from monitor.spelling import BLANKS, MAX_CLASSES, canonical, display, listed
+from monitor.spelling import BLANKS, HOUR, MAX_CLASSES, canonical, display, listed
 
 #: The code of an empty label.
 BLANK = -1
@@ -82,20 +82,26 @@ class SegmentColumn:
                     del holders[idle.pop(0)]
                 if len(holders) < self.places:
                     holders[value] = seen if crowded else now
-        [(last_id,)] = db.execute(f"SELECT coalesce(max(id), {ALL}) FROM segments").fetchall()
-        ids |= {value: last_id + n for n, value in enumerate([v for v in (OTHER, *holders) if v not in ids], 1)}
-        entries = (
-            f"({ids[value]}, {literal(self.name)}, {literal(value)}, {seen}, true)"
-            for value, seen in (holders | {OTHER: now}).items()
-        )
-        db.execute(f"""
-            UPDATE segments SET listed = false WHERE name = {literal(self.name)};
-            DELETE FROM segments WHERE id IN {[ids[value] for value in (OTHER, *holders)]};
-            INSERT INTO segments VALUES {", ".join(entries)}
-        """)
+        places = holders | {OTHER: now}
+        before = {value: seen for value, _, seen, holds in rows if holds}
+        # Who is idle is a matter of days, so the times alone are written at most once an hour.
+        if before.keys() != places.keys() or any(abs(before[value] - seen) >= HOUR for value, seen in places.items()):
+            ids = self._store(db, ids, places)
         codes = {value: ids[value] for value in holders}
         codes |= {spelling: ids[value] for spelling, value, _ in found if value in holders}
         return f"coalesce({Column(self._text).lookup(codes)}, {ids[OTHER]})"
+
+    def _store(self, db: DuckDBPyConnection, ids: dict[str, int], places: dict[str, float]) -> dict[str, int]:
+        """Returns the ids, with new ones for the new values."""
+        [(last_id,)] = db.execute(f"SELECT coalesce(max(id), {ALL}) FROM segments").fetchall()
+        ids = ids | {value: last_id + n for n, value in enumerate([v for v in places if v not in ids], 1)}
+        entries = (f"({ids[v]}, {literal(self.name)}, {literal(v)}, {seen}, true)" for v, seen in places.items())
+        db.execute(f"""
+            UPDATE segments SET listed = false WHERE name = {literal(self.name)};
+            DELETE FROM segments WHERE id IN {[ids[value] for value in places]};
+            INSERT INTO segments VALUES {", ".join(entries)}
+        """)
+        return ids
 
     @property
     def _text(self) -> str:

@@ -1,5 +1,6 @@
 """Array types, and the small operations that the formulas share."""
 
+import math
 from dataclasses import fields, replace
 from typing import Any, TypeVar
 
@@ -13,7 +14,8 @@ T = TypeVar("T")
 
 
 def ratio(part: ArrayLike, whole: ArrayLike, empty: float = np.nan) -> Floats:
-    result = np.full(np.broadcast(part, whole).shape, empty, float)
+    result = np.empty(np.broadcast(part, whole).shape)
+    result.fill(empty)
     np.divide(part, whole, out=result, where=np.not_equal(whole, 0))
     return result
 
@@ -61,8 +63,11 @@ def running_sum(values: Floats) -> Floats:
 
 
 def sum_into(shape: tuple[int, ...], index: tuple[Ints, ...], values: Floats) -> Floats:
-    places = np.ravel_multi_index(index, shape) if len(values) else np.zeros(0, int)
-    return np.bincount(places, values, int(np.prod(shape))).astype(float).reshape(shape)
+    places = np.zeros(len(values), np.intp)
+    for size, position in zip(shape, index, strict=True):
+        places *= size
+        places += position
+    return np.bincount(places, values, math.prod(shape)).astype(float, copy=False).reshape(shape)
 
 
 def take(record: T, index: Any) -> T:

@@ -6,8 +6,10 @@ Axes are [stream, chart, bucket].
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import rel_entr, stdtrit
 
 from monitor.spelling import DAY, HOUR
@@ -24,6 +26,7 @@ from monitor.stats.arrays import (
     shift,
     starts,
 )
+from monitor.stats.memo import remembered
 from monitor.stats.streams import Stream
 from monitor.stats.usual import ASSUMED_WOBBLE, SPANS, Usual, hour_of_day
 
@@ -78,7 +81,6 @@ def chart(stream: Stream, times: Ints, width: int, watch: Watch, last_is_open: b
     usual, g, hourly = watch.usual, watch.factors, watch.hourly
     x, n = (a * (times >= usual.ready[:, None]) for a in stream)
     normaliser = np.log1p(hourly[:, None, :] * (g[..., None] - 1))
-    steps = x[:, None] * np.log(g)[..., None] - n[:, None] * normaliser[..., hour_of_day(times)]
 
     # More traffic than the reference had makes the same wobble look like more evidence, so the steps shrink.
     sums = running_sum(stream.trials)
@@ -86,18 +88,18 @@ def chart(stream: Stream, times: Ints, width: int, watch: Watch, last_is_open: b
     growth = np.floor(2 * np.log2(ratio(last_day, usual.per_day[:, None], 1).clip(min=1))).astype(int)
     heights = _heights(watch, usual.per_day[:, None] * 2 ** (np.arange(growth.max() + 1) / 2), width)
     height = heights[..., 0]
-    if growth.any():
-        steps *= np.take_along_axis(height[..., None] / heights, growth[:, None], -1)
+    by_chart: tuple[NDArray[Any], ...] = np.log(g), normaliser, height[..., None] / heights
+    by_bucket: tuple[NDArray[Any], ...] = x, n, growth
+    hours = hour_of_day(times)
 
-    on, onset = np.zeros(n.shape, bool), np.zeros(n.shape, int)
-    climbed = np.cumsum(steps, -1)
-    climbed -= np.minimum.accumulate(climbed, -1).clip(max=0)
     # Until a chart reaches its height the cap does nothing, so the quiet streams need no loop.
-    loud = np.flatnonzero(any_along(climbed.max(-1) >= height, 1) | watch.suspected)
+    peak, level = _climb(hours[:-1], *by_chart, *(a[:, :-1] for a in by_bucket))
+    peak = np.maximum(peak, level + _steps(hours[-1:], *by_chart, *(a[:, -1:] for a in by_bucket))[..., 0])
+    loud = np.flatnonzero(any_along(peak >= height, 1) | watch.suspected)
+    on, onset = np.zeros(n.shape, bool), np.zeros(n.shape, np.int16)
     if len(loud):
-        on[loud], onset[loud] = _alarms(
-            steps[loud], height[loud], n[loud] > 0, times, watch.suspected[loud], last_is_open
-        )
+        steps = _steps(hours, *(a[loud] for a in by_chart), *(a[loud] for a in by_bucket))
+        on[loud], onset[loud] = _alarms(steps, height[loud], n[loud] > 0, times, watch.suspected[loud], last_is_open)
         on &= carry(np.broadcast_to(times, n.shape), starts(on)) < usual.retired[:, None]
 
     days = np.clip(times[-1] + width - times[0], width, 30 * DAY) / DAY
@@ -107,6 +109,23 @@ def chart(stream: Stream, times: Ints, width: int, watch: Watch, last_is_open: b
     nearest = np.where(watch.rising, needed.min(1), needed.max(1))
     detectable = np.where((nearest > 0) & (nearest < 1), nearest, np.nan)
     return Charted(on, onset, starts(on)[:, -1] & last_is_open, detectable)
+
+
+def _steps(
+    hours: Ints, log_g: Floats, normaliser: Floats, shrink: Floats, x: Floats, n: Floats, growth: Ints
+) -> Floats:
+    steps = x[:, None] * log_g[..., None] - n[:, None] * normaliser[..., hours]
+    if len(grown := np.flatnonzero(growth.any(1))):
+        steps[grown] *= np.take_along_axis(shrink[grown], growth[grown, None], -1)
+    return steps
+
+
+@remembered
+def _climb(hours: Ints, *arrays: NDArray[Any]) -> tuple[Floats, Floats]:
+    """Each chart's highest level and its last one, if there were no cap."""
+    climbed = running_sum(_steps(hours, *arrays))
+    climbed -= np.minimum.accumulate(climbed, -1)
+    return climbed.max(-1), climbed[..., -1].copy()
 
 
 def _heights(watch: Watch, per_day: Floats, width: int) -> Floats:

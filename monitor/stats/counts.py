@@ -77,7 +77,7 @@ class Counts:
         return replace(self, weight=self.rows, squares=self.rows) if unweighted else self
 
     def only(self, segment: int) -> "Counts":
-        chosen = take(self, self.segment == segment)
+        chosen = take(self, np.flatnonzero(self.segment == segment))
         return replace(chosen, segments=(self.segments[segment],), segment=np.zeros_like(chosen.segment))
 
     @property
@@ -93,8 +93,11 @@ class Counts:
         """Grouped by segment."""
         shape = (len(self.segments), len(self.classes) + 1, len(self.classes))
         index = (self.segment, self.actual, self.predicted)
-        rows, weight, squares, evenly = (
-            sum_into(shape, index, values) for values in (self.rows, self.weight, self.squares, self.evenly)
+        rows = sum_into(shape, index, self.rows)
+        # See `compact`.
+        weight, squares, evenly = (
+            rows if np.may_share_memory(values, self.rows) else sum_into(shape, index, values)
+            for values in (self.weight, self.squares, self.evenly)
         )
         return Tally(rows, weight, squares, evenly.sum(1))
 

@@ -70,13 +70,13 @@ def find_drift(live: Series, reference: Reference, claim: Claim, policy: Policy,
     segment, label = watch.usual.segment, watch.usual.label
 
     shape = (3, segments, classes, len(times))
-    on, onset, closed = np.zeros(shape, bool), np.zeros(shape, int), np.zeros(shape[:-1], bool)
+    on, onset, closed = np.zeros(shape, bool), np.zeros(shape, np.int16), np.zeros(shape[:-1], bool)
     detectable = np.full(shape[:-1], np.nan)
     if len(kind) and len(times):
-        is_miss = kind[:, None] == _MISS
-        stream = Stream(
-            *(np.where(is_miss, m[segment, label], s[segment, label]) for s, m in zip(share, miss, strict=True))
-        )
+        # The miss streams come last.
+        split = np.searchsorted(kind, _MISS)
+        shares, misses = ((segment[part], label[part]) for part in (slice(split), slice(split, None)))
+        stream = Stream(*(np.concatenate([s[shares], m[misses]]) for s, m in zip(share, miss, strict=True)))
         charted = chart(stream, times, live.width, watch, last_is_open=times[-1] + live.width > frontier)
         firing = np.flatnonzero(charted.on.any(1))
         where = kind[firing], segment[firing], label[firing]

@@ -1,6 +1,7 @@
 """What the drift rule watches: each class's share and miss rate, as events in trials for each bucket."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -31,7 +32,7 @@ class Series:
     #: The whole model's predictions, by [predicted class, bucket].
     predicted: Floats
 
-    @property
+    @cached_property
     def labelled(self) -> Floats:
         return self.hits + self.misses
 

@@ -7,6 +7,7 @@ import numpy as np
 from monitor.spelling import DAY, HOUR
 from monitor.stats.arrays import Floats, Ints, ratio, running_sum
 from monitor.stats.intervals import clopper_pearson
+from monitor.stats.memo import remembered
 from monitor.stats.streams import Stream
 
 #: The lengths of time, in days, over which wobble is measured.
@@ -43,11 +44,17 @@ class Usual:
 
 def measure(stream: Stream, times: Ints, width: int, start: Floats, end: Floats) -> Usual:
     """Fit each [segment, class] on its buckets in [start, end). With an infinite `end` it is not ready."""
+    learned = slice(np.searchsorted(times, end.max(where=np.isfinite(end), initial=-np.inf)))
+    return _measure(stream.events[..., learned], stream.trials[..., learned], times[learned], width, start, end)
+
+
+@remembered
+def _measure(x: Floats, n: Floats, times: Ints, width: int, start: Floats, end: Floats) -> Usual:
     segment, label = (index.ravel() for index in np.indices(end.shape))
     first, last = np.broadcast_to(start, end.shape).reshape(-1, 1), end.reshape(-1, 1)
     within = (times >= first) & (times < last) & np.isfinite(last)
     used = within.any(0)
-    x, n = (a.reshape(end.size, -1)[:, used] * within[:, used] for a in stream)
+    x, n = (a.reshape(end.size, len(times))[:, used] * within[:, used] for a in (x, n))
     times = times[used]
 
     events, trials = x.sum(1), n.sum(1)
