@@ -20,6 +20,9 @@ Cursors = Mapping[str, Any]
 #: and a number that rises in order of arrival within the part.
 PART, ROW = '"(part)"', '"(row)"'
 
+#: What one DuckDB may use while it counts.
+MEMORY_MB = 360
+
 #: How many rows of each batch are named for each reason of rejection.
 EXAMPLES = 5
 
@@ -147,15 +150,15 @@ class Source(Protocol):
         """
 
 
-def connect(path: str, scratch: Path, memory: str = "360MB") -> DuckDBPyConnection:
+def connect(path: str, scratch: Path | None) -> DuckDBPyConnection:
     """A DuckDB session that fetches nothing, prints nothing, and spills into `scratch`."""
     db = duckdb.connect(
         path,
         config={
             "autoinstall_known_extensions": False,
             "autoload_known_extensions": False,
-            "memory_limit": memory,
-            "temp_directory": str(scratch / f"spill-{uuid4().hex}"),
+            "memory_limit": f"{MEMORY_MB}MB",
+            "temp_directory": str(scratch / f"spill-{uuid4().hex}") if scratch else "",
             "storage_compatibility_version": "v1.4.0",
             # The ledger schedules its own checkpoints.
             "checkpoint_threshold": "256MB",

@@ -4,6 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -17,6 +18,7 @@ from monitor.counting.observer import Observer
 from monitor.counting.retention import tidy
 from monitor.counting.rules import rules_for
 from monitor.counting.state import StateFolder, is_damage, remedy_for
+from monitor.counting.turns import LARGE, turn
 from monitor.errors import PriorwatchError, explain
 from monitor.sources import open_source
 from monitor.sources.deadline import Stopped, pull_within
@@ -29,8 +31,8 @@ from monitor.stats.snapshot import Snapshot
 
 log = logging.getLogger(__name__)
 
-#: One batch already uses every core, and many at once would each take a ledger's worth of memory.
-_loading = threading.Semaphore(2)
+#: The C library keeps what a thread has freed for that thread, so the large arrays are all made on these two.
+_judges = ThreadPoolExecutor(2, "judge")
 _OUTSIDE_FAULTS = (OSError, MemoryError, duckdb.OperationalError, duckdb.FatalException)
 
 
@@ -133,14 +135,17 @@ class Cycle:
                 model.name,
                 f"{orphans:,}",
             )
-        now = self._clock.now()
-        snapshot, memory = judge(model.name, observer.observe(now), policy, replace(self._memory, sources=sources), now)
+        with turn(ledger, self._stop):
+            now, memory = self._clock.now(), replace(self._memory, sources=sources)
+            work = _judges.submit(lambda: judge(model.name, observer.observe(now), policy, memory, now))
+            snapshot, memory = work.result()
         if in_doubt(ledger):
             memory = replace(memory, judged_until=max(memory.judged_until, self._memory.judged_until))
         if self._keeps_memory:
             ledger.note(memory=memory.to_json())
         if abs(arrival - self._tidied) >= HOUR:
-            tidy(ledger, model, snapshot.figures if self._keeps_memory else None, arrival)
+            with turn(ledger, self._stop):
+                tidy(ledger, model, snapshot.figures if self._keeps_memory else None, arrival)
             self._tidied = arrival
         # Only now, or a ledger that cannot be written would have its failures forgiven in every pass.
         self._memory = memory
@@ -167,14 +172,11 @@ class Cycle:
         rules, before = rules_for(model, name), self._memory.sources.get(name, SourceHealth())
 
         def count(batch: Batch) -> None:
-            # The wait is bounded, so that a batch that hangs holds up no other model for good.
-            held = _loading.acquire(timeout=30)
-            try:
+            with turn(ledger, self._stop, large=batch.size >= LARGE):
+                if self._stop.is_set():
+                    raise Stopped
                 for rejections in ledger.add(name, batch, rules, arrival):
                     rejections.log(log, f"{model.name}: ")
-            finally:
-                if held:
-                    _loading.release()
 
         source = open_source(rules.source, rules.reading(self._state.scratch, self._clock.wall))
         try:

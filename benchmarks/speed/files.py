@@ -54,7 +54,8 @@ def against_rivals(bench: Bench) -> None:
             peer = min(seconds["nannyml"], seconds["evidently"])
             print(
                 f"  report is {peer / seconds['report']:.1f}× the faster peer and "
-                f"{seconds['pandas'] / seconds['report']:.1f}× pandas; run --once is {peer / seconds['run --once']:.1f}× that peer"
+                f"{seconds['pandas'] / seconds['report']:.1f}× pandas; "
+                f"run --once is {peer / seconds['run --once']:.1f}× that peer"
             )
 
 

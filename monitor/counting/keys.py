@@ -1,6 +1,5 @@
 """Which of a batch's ids a ledger may hold already. There is no index: it would cost far more than it saves."""
 
-from collections.abc import Iterator
 from weakref import WeakSet
 
 import numpy as np
@@ -11,8 +10,8 @@ Hashes = NDArray[np.uint64]
 
 #: Scanning fewer rows than this takes a few milliseconds. It is also how many count as recent.
 FEW_ROWS = 500_000
-#: A filter has 2^23 words, or 64 MB, and twice as many for a ledger of this many rows.
-_BITS, _MANY_ROWS = 23, 25_000_000
+#: All the filters of a process share this many words: 128 MB.
+_WORDS = 1 << 24
 _CHUNK = 1 << 20
 #: For each value of 16 bits, a word with four bits set.
 _PATTERNS = np.bitwise_or.reduce(
@@ -20,8 +19,7 @@ _PATTERNS = np.bitwise_or.reduce(
 )
 
 
-#: The memory is the whole process's, so only the first two large ledgers get a filter.
-_built: "WeakSet[KeyFilter]" = WeakSet()
+_filters: "WeakSet[KeyFilter]" = WeakSet()
 
 
 def batch_hashes(db: DuckDBPyConnection) -> Hashes:
@@ -42,54 +40,52 @@ def stored_rows(db: DuckDBPyConnection) -> int:
 
 
 class KeyFilter:
-    """A Bloom filter of a large ledger's keys, in memory. New ids then need no scan to prove that they are new."""
+    """A Bloom filter of a ledger's keys, in memory. New ids then need no scan to prove that they are new."""
 
     def __init__(self) -> None:
         self._words: Hashes = np.zeros(0, np.uint64)
         self._offered = self._added = 0
+        _filters.add(self)
 
     def sift(self, db: DuckDBPyConnection, hashes: Hashes, rows: int) -> Hashes:
         """The hashes that may be of stored keys. All are taken to be stored from now on."""
         # Building costs as much as a few scans, so one small batch, as in a run from cron, goes without.
         self._offered += max(len(hashes), FEW_ROWS // 4)
-        size = 1 << (_BITS + (rows > _MANY_ROWS))
+        rows += len(hashes)
+        # A word for each key, with room to grow. The last doubling of the budget is only for the very large.
+        budget = _WORDS // max(len(_filters), 1 if rows > _WORDS else 2)
+        size = 1 << min(4 * rows, budget).bit_length() - 1
+        outgrown = len(self._words) < min(size, rows) or len(self._words) > 2 * budget
         # Purged keys keep their bits, so a filter that has seen far more than the ledger holds is made anew.
-        if len(self._words) < size or self._added > 2 * rows + 10 * FEW_ROWS:
-            room = self in _built or len(_built) < 2
-            if not (room and rows + len(hashes) > 4 * FEW_ROWS and self._offered >= FEW_ROWS):
-                self.drop()
+        if outgrown or self._added > 2 * rows + 10 * FEW_ROWS:
+            self._words = np.zeros(0, np.uint64)
+            if rows < FEW_ROWS // 2 or self._offered < FEW_ROWS:
                 return hashes
             self._build(db, size)
-        return np.concatenate([hashes[:0], *self._add(hashes)])
-
-    def drop(self) -> None:
-        self._words = np.zeros(0, np.uint64)
-        _built.discard(self)
+        return self._add(hashes)
 
     def _build(self, db: DuckDBPyConnection, size: int) -> None:
-        _built.add(self)
         self._words, self._added = np.zeros(size, np.uint64), 0
         try:
             [(last,)] = db.execute("SELECT coalesce(max(rowid), -1) FROM outcomes").fetchall()
             for start in range(0, last + 1, _CHUNK):
                 span = f"rowid >= {start} AND rowid < {start + _CHUNK} AND key IS NOT NULL"
-                list(
-                    self._add(
-                        np.sort(db.execute(f"SELECT hash(key) AS h FROM outcomes WHERE {span}").fetchnumpy()["h"])
-                    )
-                )
+                stored = db.execute(f"SELECT hash(key) AS h FROM outcomes WHERE {span}").fetchnumpy()["h"]
+                self._add(np.sort(stored))
         except BaseException:
             # Half a filter would call stored ids new.
-            self.drop()
+            self._words = np.zeros(0, np.uint64)
             raise
 
-    def _add(self, hashes: Hashes) -> Iterator[Hashes]:
-        """Yields those whose bits were all set. Small slices stay in the processor's cache."""
+    def _add(self, hashes: Hashes) -> Hashes:
+        """Returns those whose bits were all set. Small slices stay in the processor's cache."""
         self._added += len(hashes)
+        found = [hashes[:0]]
         for start in range(0, len(hashes), 1 << 15):
             part = hashes[start : start + (1 << 15)]
             word = (part >> np.uint64(65 - len(self._words).bit_length())).astype(np.intp)
             pieces = part.view(np.uint16).reshape(-1, 4)
             bits = _PATTERNS[pieces[:, 0]] | _PATTERNS[pieces[:, 1]]
-            yield part[self._words[word] & bits == bits]
+            found.append(part[self._words[word] & bits == bits])
             np.bitwise_or.at(self._words, word, bits)
+        return np.concatenate(found)

@@ -235,9 +235,10 @@ class Ledger:
         constants = [literal(value) for value in scope.values()]
         lists = [f"unnest({literals(texts)})" for texts in (list(values), [json.dumps(v) for v in values.values()])]
         columns = ", ".join([*scope, key])
+        within = "".join(f"{name} = {value} AND " for name, value in zip(scope, constants, strict=True))
         self.db.execute(f"""
-            MERGE INTO {table} USING (SELECT {", ".join(constants + lists)}) AS new({columns}, value) USING ({columns})
-            WHEN MATCHED THEN UPDATE SET value = new.value WHEN NOT MATCHED THEN INSERT
+            DELETE FROM {table} WHERE {within} {key} IN (SELECT {lists[0]});
+            INSERT INTO {table} SELECT {", ".join(constants + lists)}
         """)
 
     def _read_notes(self) -> dict[str, Any]:

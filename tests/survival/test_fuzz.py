@@ -124,7 +124,7 @@ def pieces_of(data, chunk):
     with TemporaryDirectory() as name, patch.object(content, "_CHUNK", chunk):
         file = Path(name, "file")
         file.write_bytes(data)
-        with content.open_content("f", file, FilesSource(path=file), ["actual"], True, Path(name), None) as opened:
+        with content.open_content("f", file, FilesSource(path=file), ["actual"], True, Path(name)) as opened:
             pieces = list(opened.pieces(Position())) if opened.head else []
             return b"".join(piece.file.read_bytes() for piece in pieces), [piece.end for piece in pieces[-1:]]
 

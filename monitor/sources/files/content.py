@@ -4,14 +4,13 @@ import gzip
 import os
 import re
 import shutil
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from io import TextIOWrapper
 from pathlib import Path
 from typing import IO, Protocol, cast
 from uuid import uuid4
 
-from duckdb import DuckDBPyConnection
 from xxhash import xxh3_128
 
 from monitor.config.sources import FilesSource
@@ -64,7 +63,6 @@ def open_content(
     required: Sequence[str],
     settled: bool,
     spool: Path,
-    db: Callable[[], DuckDBPyConnection],
 ) -> Iterator[Content]:
     """The format is told from the first bytes, since rotation gives files names like outcomes.csv.1."""
     with ExitStack() as stack:
@@ -78,7 +76,7 @@ def open_content(
             if zipped:
                 with file.open("wb") as copy:
                     shutil.copyfileobj(stream, copy)
-            yield _ParquetContent(name, file, required, db())
+            yield _ParquetContent(name, file, required)
             return
         workbook = magic in _WORKBOOKS
         if converted := workbook or config.encoding not in ("utf-8", "utf-8-sig"):
@@ -118,9 +116,9 @@ def _peek(stream: IO[bytes], size: int) -> bytes:
 class _ParquetContent:
     proven = True
 
-    def __init__(self, name: str, file: Path, required: Sequence[str], db: DuckDBPyConnection) -> None:
+    def __init__(self, name: str, file: Path, required: Sequence[str]) -> None:
         self._name, self._file = name, file
-        self._format, self._rows = Parquet.describe(db, file)
+        self._format, self._rows = Parquet.describe(file)
         if not all(match_column(column, self._format.columns) for column in required):
             raise missing_columns(name, self._format.columns, required)
         digest = xxh3_128()

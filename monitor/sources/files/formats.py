@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import islice
 from pathlib import Path
 
@@ -14,7 +14,7 @@ import numpy as np
 from duckdb import DuckDBPyConnection
 from numpy.typing import NDArray
 
-from monitor.batch import EXAMPLES, PART, ROW, Raw, Rejections, create_raw, identifier, literal, literals
+from monitor.batch import EXAMPLES, PART, ROW, Raw, Rejections, connect, create_raw, identifier, literal, literals
 from monitor.errors import InputError
 from monitor.sources.files.cursor import Position
 from monitor.sources.files.dialect import Dialect
@@ -175,11 +175,12 @@ class Parquet:
     types: tuple[str, ...]
 
     @staticmethod
-    def describe(db: DuckDBPyConnection, file: Path) -> "tuple[Parquet, int]":
+    def describe(file: Path) -> "tuple[Parquet, int]":
         scan = f"read_parquet({_paths([file])}, hive_partitioning = false)"
-        columns, types, *_ = zip(*db.execute(f"DESCRIBE FROM {scan}").fetchall(), strict=True)
-        [(rows,)] = db.execute(f"SELECT count(*) FROM {scan}").fetchall()
-        return Parquet(columns, types), rows
+        with _footer_reader().cursor() as db:
+            found = db.execute(f"SELECT *, (SELECT count(*) FROM {scan}) FROM (DESCRIBE FROM {scan})").fetchall()
+        columns, types, *_, rows = zip(*found, strict=True)
+        return Parquet(columns, types), rows[0]
 
     def load(self, db: DuckDBPyConnection, pieces: Sequence[Piece], wanted: Sequence[str]) -> Raw:
         span = f"file_row_number >= {pieces[0].start} AND file_row_number < {pieces[0].end.length}"
@@ -190,6 +191,12 @@ class Parquet:
             WHERE {"true" if pieces[0].whole else span}
         """)
         return Raw(self.columns, [piece.start for piece in pieces])
+
+
+@cache
+def _footer_reader() -> DuckDBPyConnection:
+    """One for the process: starting DuckDB takes longer than counting a small file."""
+    return connect(":memory:", None)
 
 
 def _paths(files: Iterable[Path]) -> str:

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from monitor.batch import connect
 from monitor.config.sources import FilesSource
 from monitor.errors import InputError, PriorwatchError
 from monitor.sources.files.content import open_content
@@ -15,7 +14,7 @@ from monitor.sources.files.stores import open_store
 def find_columns(config: FilesSource, markers: Sequence[str]) -> Sequence[str]:
     """The header of the first file that has rows and a column with one of these names."""
     faults: list[PriorwatchError] = []
-    with TemporaryDirectory(prefix="priorwatch-") as folder, connect(":memory:", Path(folder)) as db:
+    with TemporaryDirectory(prefix="priorwatch-") as folder:
         try:
             store = open_store(config, Path(folder))
             names = sorted(store.list({}))
@@ -26,7 +25,7 @@ def find_columns(config: FilesSource, markers: Sequence[str]) -> Sequence[str]:
                 try:
                     with (
                         store.fetch(name) as file,
-                        open_content(name, file, config, [marker], True, Path(folder), lambda: db) as content,
+                        open_content(name, file, config, [marker], True, Path(folder)) as content,
                     ):
                         if content.head:
                             return content.columns

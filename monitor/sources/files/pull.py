@@ -4,16 +4,15 @@ import logging
 import time
 import zlib
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
-from functools import cache
 from itertools import count as count_from
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import duckdb
 
-from monitor.batch import Batch, Cursors, Part, Raw, Reading, connect
+from monitor.batch import Batch, Cursors, Part, Raw, Reading
 from monitor.config.sources import FilesSource
 from monitor.errors import InputError, PriorwatchError, explain
 from monitor.sources.files.content import Content, open_content
@@ -93,22 +92,13 @@ class Files:
     reading: Reading
 
     def pull(self, cursors: Cursors, count: Callable[[Batch], None]) -> None:
-        with ExitStack() as stack:
-            spool = Path(stack.enter_context(TemporaryDirectory(dir=self.reading.scratch, ignore_cleanup_errors=True)))
-            db = cache(lambda: stack.enter_context(connect(":memory:", spool)))
-            _Pull(self, CursorIndex(cursors), count, spool, db).run()
+        with TemporaryDirectory(dir=self.reading.scratch, ignore_cleanup_errors=True) as spool:
+            _Pull(self, CursorIndex(cursors), count, Path(spool)).run()
 
 
 class _Pull:
-    def __init__(
-        self,
-        source: Files,
-        known: CursorIndex,
-        count: Callable[[Batch], None],
-        spool: Path,
-        db: Callable[[], duckdb.DuckDBPyConnection],
-    ) -> None:
-        self._source, self._known, self._count, self._spool, self._db = source, known, count, spool, db
+    def __init__(self, source: Files, known: CursorIndex, count: Callable[[Batch], None], spool: Path) -> None:
+        self._source, self._known, self._count, self._spool = source, known, count, spool
         self._store = open_store(source.config, spool)
         self._files = self._store.list(known.by_path)
         known.rewind(self._files)
@@ -158,7 +148,7 @@ class _Pull:
         settled = path not in self._files or self._settled(path)
         with (
             self._store.fetch(path) as file,
-            open_content(path, file, config, required, settled, self._spool, self._db) as content,
+            open_content(path, file, config, required, settled, self._spool) as content,
         ):
             yield content
 

@@ -1,0 +1,73 @@
+"""The models of one process take turns at the cores and the memory, so that fifty need little more than two."""
+
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from weakref import WeakSet
+
+import duckdb
+
+from monitor.batch import MEMORY_MB
+from monitor.counting.ledger import Ledger
+
+#: A batch of this many rows is worth every core.
+LARGE = 50_000
+
+
+class Queue:
+    """First come, first served. Work that outlasts `patience` may hang, so it no longer holds up the rest."""
+
+    def __init__(self, places: int, patience: float = 30) -> None:
+        self._places, self._patience = places, patience
+        self._changed = threading.Condition()
+        #: In order of arrival: when each began, or infinity while it waits.
+        self._began: dict[object, float] = {}
+
+    @contextmanager
+    def place(self, stop: threading.Event) -> Iterator[None]:
+        """Waiting ends early once `stop` is set."""
+        ticket = object()
+        try:
+            with self._changed:
+                self._began[ticket] = float("inf")
+                while ticket not in self._served() and not stop.is_set():
+                    self._changed.wait(0.2)
+                self._began[ticket] = time.monotonic()
+            yield
+        finally:
+            with self._changed:
+                del self._began[ticket]
+                self._changed.notify_all()
+
+    def _served(self) -> list[object]:
+        overdue = time.monotonic() - self._patience
+        return [ticket for ticket, began in self._began.items() if began > overdue][: self._places]
+
+
+_large, _small = Queue(1), Queue(2)
+_ledgers: "WeakSet[Ledger]" = WeakSet()
+
+
+@contextmanager
+def turn(ledger: Ledger, stop: threading.Event, large: bool = False) -> Iterator[None]:
+    """Small work never waits behind large, and costs less on one thread."""
+    _ledgers.add(ledger)
+    with (_large if large else _small).place(stop):
+        ledger.db.execute("RESET threads" if large else "SET threads = 1")
+        try:
+            yield
+        finally:
+            if len(_ledgers) > 1:
+                # A broken ledger has raised already.
+                with suppress(duckdb.Error):
+                    _trim_cache(ledger.db, max(4, MEMORY_MB // 2 // len(_ledgers)))
+
+
+def _trim_cache(db: duckdb.DuckDBPyConnection, megabytes: int) -> None:
+    if db.execute("SELECT sum(memory_usage_bytes) FROM duckdb_memory()").fetchall()[0][0] > megabytes * 1e6:
+        try:
+            # Lowering the limit is what evicts.
+            db.execute(f"SET memory_limit = '{megabytes // 2}MB'")
+        finally:
+            db.execute(f"SET memory_limit = '{MEMORY_MB}MB'")
