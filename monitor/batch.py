@@ -20,8 +20,8 @@ Cursors = Mapping[str, Any]
 #: and a number that rises in order of arrival within the part.
 PART, ROW = '"(part)"', '"(row)"'
 
-#: What one DuckDB may use while it counts.
-MEMORY_MB = 360
+#: The tables of the session's own ledger, among all that are attached.
+OWN_TABLES = "(FROM duckdb_tables() WHERE database_name = current_database())"
 
 #: How many rows of each batch are named for each reason of rejection.
 EXAMPLES = 5
@@ -150,26 +150,22 @@ class Source(Protocol):
         """
 
 
-def connect(path: str, scratch: Path | None) -> DuckDBPyConnection:
-    """A DuckDB session that fetches nothing, prints nothing, and spills into `scratch`."""
-    db = duckdb.connect(
-        path,
+def connect(scratch: Path | None) -> DuckDBPyConnection:
+    """A DuckDB that fetches nothing and spills into `scratch`. Ledgers are attached to it."""
+    return duckdb.connect(
         config={
             "autoinstall_known_extensions": False,
             "autoload_known_extensions": False,
-            "memory_limit": f"{MEMORY_MB}MB",
+            "enable_external_file_cache": False,
+            "memory_limit": "360MB",
             "temp_directory": str(scratch / f"spill-{uuid4().hex}") if scratch else "",
             "storage_compatibility_version": "v1.4.0",
             # The ledger schedules its own checkpoints.
             "checkpoint_threshold": "256MB",
+            # It lifts the slow readings out of a coalesce, and so runs them on every row.
+            "disabled_optimizers": "common_subexpressions",
         },
     )
-    # That optimizer lifts the slow readings out of a coalesce, and so runs them on every row.
-    db.execute("""
-        SET enable_progress_bar = false; SET enable_external_file_cache = false;
-        SET disabled_optimizers = 'common_subexpressions'
-    """)
-    return db
 
 
 def create_raw(db: DuckDBPyConnection, columns: Sequence[str], scan: str, parts: int) -> list[int]:

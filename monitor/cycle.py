@@ -4,7 +4,6 @@ import logging
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -31,8 +30,6 @@ from monitor.stats.snapshot import Snapshot
 
 log = logging.getLogger(__name__)
 
-#: The C library keeps what a thread has freed for that thread, so the large arrays are all made on these two.
-_judges = ThreadPoolExecutor(2, "judge")
 _OUTSIDE_FAULTS = (OSError, MemoryError, duckdb.OperationalError, duckdb.FatalException)
 
 
@@ -137,14 +134,13 @@ class Cycle:
             )
         with turn(ledger, self._stop):
             now, memory = self._clock.now(), replace(self._memory, sources=sources)
-            work = _judges.submit(lambda: judge(model.name, observer.observe(now), policy, memory, now))
-            snapshot, memory = work.result()
+            snapshot, memory = judge(model.name, observer.observe(now), policy, memory, now)
         if in_doubt(ledger):
             memory = replace(memory, judged_until=max(memory.judged_until, self._memory.judged_until))
         if self._keeps_memory:
             ledger.note(memory=memory.to_json())
         if abs(arrival - self._tidied) >= HOUR:
-            with turn(ledger, self._stop):
+            with turn(ledger, self._stop, large=True):
                 tidy(ledger, model, snapshot.figures if self._keeps_memory else None, arrival)
             self._tidied = arrival
         # Only now, or a ledger that cannot be written would have its failures forgiven in every pass.

@@ -15,7 +15,7 @@ from tempfile import TemporaryDirectory
 import duckdb
 from xxhash import xxh3_128
 
-from monitor.batch import identifier
+from monitor.batch import OWN_TABLES, identifier
 from monitor.counting.ledger import Ledger
 from monitor.counting.state import log_of
 from monitor.errors import InputError, PriorwatchError, explain
@@ -77,7 +77,7 @@ def _check(copy: Path) -> None:
     """Fold the log in, and read every block, since a block's checksum is tested only then."""
     with closing(Ledger(copy, copy.parent)) as ledger:
         ledger.db.execute("CHECKPOINT")
-        for (table,) in ledger.db.execute("SELECT table_name FROM duckdb_tables()").fetchall():
+        for (table,) in ledger.db.execute(f"SELECT table_name FROM {OWN_TABLES}").fetchall():
             ledger.db.execute(f"SELECT bit_xor(hash(COLUMNS(*))) FROM {identifier(table)}").fetchall()
     with copy.open("rb+") as file:
         os.fsync(file.fileno())

@@ -30,7 +30,7 @@ def read_history(ledger: Ledger, classes: Sequence[str], segments: Sequence[str]
     first_label = found["known"][counts.is_labelled].min(initial=np.iinfo(np.int64).max)
     delays = Delays(
         counts.bucket - counts.bucket % DAY,
-        counts.actual * len(classes) + counts.predicted,
+        counts.actual.astype(int) * len(classes) + counts.predicted,
         found["dated"],
         delay_seconds(found["delay_bin"]),
         counts.rows,

@@ -33,12 +33,6 @@ def repeats(ordered: Hashes) -> Hashes:
     return np.asarray(ordered[1:][ordered[1:] == ordered[:-1]])
 
 
-def stored_rows(db: DuckDBPyConnection) -> int:
-    """About the highest rowid of `outcomes`."""
-    [(rows,)] = db.execute("SELECT estimated_size FROM duckdb_tables() WHERE table_name = 'outcomes'").fetchall()
-    return int(rows)
-
-
 class KeyFilter:
     """A Bloom filter of a ledger's keys, in memory. New ids then need no scan to prove that they are new."""
 

@@ -7,13 +7,15 @@ from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 import duckdb
 
-from monitor.batch import Batch, Cursors, Raw, Rejections, connect, literal, literals
+from monitor.batch import OWN_TABLES, Batch, Cursors, Raw, Rejections, literal, literals
 from monitor.config.model import Model
 from monitor.counting import schema
 from monitor.counting.dates import DateOrders
+from monitor.counting.engine import Engine
 from monitor.counting.keys import KeyFilter
 from monitor.counting.merge import MICROS, REFUSED, Merge
 from monitor.counting.rules import RowRules
@@ -51,20 +53,26 @@ class Ledger:
     #: Keys are stored, so their digest must never change.
     digest = "md5_number"
 
-    def __init__(self, path: Path | None, scratch: Path) -> None:
-        """With no path, the ledger lives in memory."""
-        self._place = str(path or ":memory:")
+    def __init__(self, path: Path | None, engine: Path | Engine) -> None:
+        """With no path, the ledger lives in memory. `engine` is a shared one, or a scratch folder for its own."""
+        self._place, self._name = str(path or ":memory:"), f"ledger_{uuid4().hex}"
+        self.engine = Engine(engine) if isinstance(engine, Path) else engine
+        self._owns_engine, self._deleted, self._meets_again = self.engine is not engine, 0, False
+        self.db = self.engine.session(self._name)
         try:
-            self.db = connect(self._place, scratch)
-            if not self.db.execute("SELECT 1 FROM duckdb_tables()").fetchall():
+            self.db.execute(f"""
+                SET enable_progress_bar = false;
+                ATTACH {literal(str(path.absolute()) if path else self._place)} AS {self._name} (TYPE duckdb);
+                USE {self._name}
+            """)
+            if not self.db.execute(f"FROM {OWN_TABLES}").fetchall():
                 self.db.execute(f"""
                     BEGIN; {schema.TABLES}; INSERT INTO notes VALUES ('format', '{schema.FORMAT}'); COMMIT
                 """)
             self.notes = self._read_notes()
         except duckdb.Error as error:
             # While it is open, DuckDB would refuse the file even after it has been restored.
-            if hasattr(self, "db"):
-                self.close()
+            self.close()
             raise PriorwatchError(
                 f"{path}: cannot be opened as a ledger ({explain(error)}); check its permissions, "
                 "restore it from a backup, or move it away to count afresh"
@@ -76,14 +84,29 @@ class Ledger:
                 f"{schema.FORMAT}; upgrade priorwatch"
             )
         self._keys, self._rounder = KeyFilter(), Rounder(Rounding(**self.notes.get("rounding", {})))
+        self._rows = self._count_rows()
         self._cursors: dict[str, dict[str, Any]] = {}
         self.classes = Classes(self.notes.get("classes", ()))
         #: The column behind each field in the last batch.
         self.columns_used: dict[str, str] = {}
 
     def close(self) -> None:
+        # The session goes first, with its temporary tables and any open transaction.
         with suppress(duckdb.Error):
             self.db.close()
+        self.engine.detach(self._name)
+        if self._owns_engine:
+            self.engine.close()
+
+    def will_delete(self, rows: int) -> None:
+        self._deleted += rows
+        # Where rows may come again, the table of those met before is about as long as `outcomes`.
+        self.engine.hold(self._name, self._deleted, self._rows * (1 + self._meets_again))
+
+    def checkpoint(self) -> None:
+        self.db.execute("CHECKPOINT")
+        self._deleted, self._rows = 0, self._count_rows()
+        self.engine.hold(self._name, 0, 0)
 
     @property
     def slots(self) -> list[str]:
@@ -121,7 +144,8 @@ class Ledger:
         """Keep small JSON values with the counts."""
         changed = {name: value for name, value in values.items() if self.notes.get(name) != value}
         if changed:
-            self._put("notes", {}, "name", changed)
+            # The latest entry of a name holds. Appending costs a fifth of what replacing does.
+            self.db.execute(f"INSERT INTO notes SELECT {_pairs(changed)}")
             self.notes |= changed
 
     def cursors(self, source: str) -> Cursors:
@@ -138,17 +162,26 @@ class Ledger:
         """Count a batch and move its cursors, in one transaction."""
         with self.transaction():
             rejections = self._count(batch, rules, int(now)) if batch.parts else []
-            self._put("cursors", {"source": source}, "key", batch.cursors)
+            own = literal(source)
+            self.db.execute(f"""
+                DELETE FROM cursors WHERE source = {own} AND key IN (SELECT unnest({literals(list(batch.cursors))}));
+                INSERT INTO cursors SELECT {own}, {_pairs(batch.cursors)}
+            """)
         if source in self._cursors:
             self._cursors[source] |= batch.cursors
+        if self.engine.holds_too_much(self._name):
+            self.checkpoint()
         return rejections
 
     def _count(self, batch: Batch, rules: RowRules, now: int) -> list[Rejections]:
         orders = DateOrders(dict(self.notes.get("day_first", {})))
         try:
             raw = batch.load(self.db, rules.wanted)
-            if raw.version and not skip_seen(self.db, raw, rules.role, now):
-                return []
+            if raw.version:
+                self._meets_again = True
+                self.will_delete(batch.size)
+                if not skip_seen(self.db, raw, rules.role, now):
+                    return []
             staged = stage(
                 self.db,
                 batch,
@@ -200,7 +233,10 @@ class Ledger:
         purged, recounted = self.notes.get("purged"), raw.recount.buckets if raw.recount else ()
         if raw.recount:
             replace_scores(self.db, raw.recount, self.classes.names)
-        Merge(self.db, self._keys, batch.parts, self.notes["bucket"], self.slots, now, purged, flowing, recounted).run()
+        store = self.db, self._keys, self._rows, self.will_delete
+        self._rows += Merge(
+            *store, batch.parts, self.notes["bucket"], self.slots, now, purged, flowing, recounted
+        ).run()
 
     def waiting_labels(self) -> int:
         [(waiting,)] = self.db.execute("SELECT count(actual) FROM outcomes WHERE predicted IS NULL").fetchall()
@@ -224,6 +260,10 @@ class Ledger:
             self.note(orphans_checked={"at": int(now), "until": until})
         return int(orphans)
 
+    def _count_rows(self) -> int:
+        [(rows,)] = self.db.execute(f"SELECT estimated_size FROM {OWN_TABLES} WHERE table_name = 'outcomes'").fetchall()
+        return int(rows)
+
     def _has_rows(self) -> bool:
         return bool(self.db.execute("SELECT 1 FROM outcomes LIMIT 1").fetchall())
 
@@ -231,18 +271,8 @@ class Ledger:
         if entries := [f"({now - now % HOUR}, '{reason}', {n})" for reason, n in rows.items() if n]:
             self.db.execute(f"INSERT INTO intake VALUES {', '.join(entries)}")
 
-    def _put(self, table: str, scope: Mapping[str, str], key: str, values: Mapping[str, Any]) -> None:
-        constants = [literal(value) for value in scope.values()]
-        lists = [f"unnest({literals(texts)})" for texts in (list(values), [json.dumps(v) for v in values.values()])]
-        columns = ", ".join([*scope, key])
-        within = "".join(f"{name} = {value} AND " for name, value in zip(scope, constants, strict=True))
-        self.db.execute(f"""
-            DELETE FROM {table} WHERE {within} {key} IN (SELECT {lists[0]});
-            INSERT INTO {table} SELECT {", ".join(constants + lists)}
-        """)
-
     def _read_notes(self) -> dict[str, Any]:
-        return {name: json.loads(value) for name, value in self.db.execute("FROM notes").fetchall()}
+        return {name: json.loads(value) for name, value in self.db.execute("FROM notes ORDER BY rowid").fetchall()}
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -256,3 +286,8 @@ class Ledger:
             with suppress(duckdb.Error):
                 self.db.rollback()
             raise
+
+
+def _pairs(values: Mapping[str, Any]) -> str:
+    """SQL for two columns: the names, and the values as JSON."""
+    return ", ".join(f"unnest({literals(texts)})" for texts in (list(values), [json.dumps(v) for v in values.values()]))

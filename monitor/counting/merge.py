@@ -1,12 +1,12 @@
 """Staged rows meet the stored ones, so that each outcome counts once, under its latest label."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from duckdb import DuckDBPyConnection
 
 from monitor.batch import BAD_SCORE, Part
-from monitor.counting.keys import FEW_ROWS, Hashes, KeyFilter, batch_hashes, repeats, stored_rows
+from monitor.counting.keys import FEW_ROWS, Hashes, KeyFilter, batch_hashes, repeats
 from monitor.counting.schema import widen
 from monitor.counting.tallies import MICROS as MICROS
 from monitor.counting.tallies import tally
@@ -21,6 +21,10 @@ REFUSED = f"""SELECT seq, coalesce(reason, '{BAD_SCORE}') AS reason FROM staged 
 class Merge:
     db: DuckDBPyConnection
     keys: KeyFilter
+    #: About how many rows are stored, deleted ones included.
+    rows: int
+    #: Told in how many blocks rows are about to be deleted.
+    will_delete: Callable[[int], None]
     parts: Sequence[Part]
     bucket: int
     slots: Sequence[str]
@@ -32,8 +36,11 @@ class Merge:
     #: The buckets whose stored rows the batch replaces, if it is a recount.
     recounted: Sequence[int] = ()
 
-    def run(self) -> None:
-        """Update `outcomes`, `counts` and `delays` from the view `staged`, and fill the table `refused`."""
+    def run(self) -> int:
+        """Update `outcomes`, `counts` and `delays` from the view `staged`, and fill the table `refused`.
+
+        Returns how many rows were added.
+        """
         hashes = batch_hashes(self.db)
         known = self._find_known(hashes)
         self._find_replaced(all_keyed=len(hashes) == self._value("SELECT count(*) FROM staged"))
@@ -55,11 +62,10 @@ class Merge:
         )
         signed = " UNION ALL BY NAME ".join(f"SELECT *, {sign} AS sign FROM {rows}" for rows, sign in changes.items())
         tally(self.db, f"({signed})", self.bucket, self.slots, "sign", "score" in stored)
-        for rows, sign in changes.items():
-            if sign > 0:
-                self.db.execute(f"INSERT INTO outcomes SELECT {columns} FROM {rows}")
-            else:
-                self.db.execute(f"DELETE FROM outcomes WHERE rowid IN (SELECT place FROM {rows})")
+        if changes.pop("displaced", None):
+            self.will_delete(self._value("SELECT count(DISTINCT place >> 11) FROM displaced"))
+            self.db.execute("DELETE FROM outcomes WHERE rowid IN (SELECT place FROM displaced)")
+        return sum(self._value(f"INSERT INTO outcomes SELECT {columns} FROM {rows}") for rows in changes)
 
     def _value(self, query: str) -> int:
         return int(self.db.execute(query).fetchall()[0][0])
@@ -86,7 +92,7 @@ class Merge:
             CREATE OR REPLACE TEMP TABLE refused (seq BIGINT, reason VARCHAR);
             CREATE OR REPLACE TEMP TABLE unchanged (seq BIGINT, place BIGINT)
         """)
-        rows = stored_rows(self.db)
+        rows = self.rows
         possible = self.keys.sift(self.db, hashes, rows) if len(hashes) else hashes
         if not len(possible):
             return False

@@ -12,6 +12,7 @@ from monitor.counting.schema import SUMS
 from monitor.counting.tallies import MICROS
 from monitor.counting.vocabulary import ALL
 from monitor.spelling import DAY, index_of
+from monitor.stats.arrays import narrow
 from monitor.stats.counts import Counts
 from monitor.stats.maturity import Delays
 from monitor.stats.pipeline import Intake
@@ -80,7 +81,7 @@ def as_counts(
     )
     present = set(np.unique(found["segment"]).tolist())
     names = {ALL: "all"} | {code: name for code, name in listed.items() if code in present}
-    positions = np.zeros(max(names) + 1, np.int32)
+    positions = np.zeros(max(names) + 1, int)
     positions[list(names)] = np.arange(len(names))
     order = class_order(ledger, classes)
     counts = Counts(
@@ -88,7 +89,7 @@ def as_counts(
         tuple(names.values()),
         ledger.notes["bucket"],
         found["bucket"],
-        positions[found["segment"]],
+        narrow(positions)[found["segment"]],
         order[found["actual"]],
         order[found["predicted"]],
         found["n"],
@@ -101,7 +102,7 @@ def as_counts(
 def read_delays(ledger: Ledger, classes: Sequence[str]) -> Delays:
     found = arrays(ledger, SUMS["delays"])
     order = class_order(ledger, classes)
-    cell = order[found["actual"]] * len(classes) + order[found["predicted"]]
+    cell = order[found["actual"]].astype(int) * len(classes) + order[found["predicted"]]
     watching_since = ledger.notes.get("first_label") if ledger.notes.get("has_ids") else None
     return Delays(found["day"], cell, found["dated"], delay_seconds(found["bin"]), found["n"], watching_since)
 
@@ -136,7 +137,7 @@ def read_newest(ledger: Ledger, counts: Counts, now: float) -> float | None:
 
 def class_order(ledger: Ledger, classes: Sequence[str]) -> NDArray[Any]:
     """Each stored code's position in `classes`. The last entry is for -1, which is unlabelled."""
-    return np.array([index_of(name, classes) or 0 for name in ledger.classes.names] + [len(classes)], np.int32)
+    return narrow([index_of(name, classes) or 0 for name in ledger.classes.names] + [len(classes)])
 
 
 def arrays(ledger: Ledger, query: str) -> Columns:

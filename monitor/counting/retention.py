@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from monitor.batch import literal
+from monitor.batch import OWN_TABLES, literal
 from monitor.config.model import Model
 from monitor.counting.jumps import believed, in_doubt
 from monitor.counting.ledger import Ledger
@@ -30,13 +30,15 @@ def tidy(ledger: Ledger, model: Model, figures: Figures | None, now: float) -> N
         _forget_files(ledger, int(sure - model.retention))
         expire_seen(ledger.db, sure, model.retention)
         _compact(ledger, model, figures, int(now))
-    ledger.db.execute("CHECKPOINT")
+        ledger.db.execute("DELETE FROM notes WHERE rowid NOT IN (SELECT max(rowid) FROM notes GROUP BY name)")
+    ledger.checkpoint()
 
 
 def _purge_rows(ledger: Ledger, before: int) -> None:
     # A row dated in the future is kept, or the purged span would reach into the present.
     old = f"arrived < {before} AND coalesce(ts, 0) < {before * MICROS}"
-    [(first, last)] = ledger.db.execute(f"SELECT min(ts), max(ts) FROM outcomes WHERE {old}").fetchall()
+    [(first, last, rows)] = ledger.db.execute(f"SELECT min(ts), max(ts), count(*) FROM outcomes WHERE {old}").fetchall()
+    ledger.will_delete(2 * rows)
     ledger.db.execute(f"DELETE FROM outcomes WHERE {old}")
     if first is not None:
         span = [first, last, *ledger.notes.get("purged", ())]
@@ -76,7 +78,7 @@ def _compact(ledger: Ledger, model: Model, figures: Figures | None, now: int) ->
     hour = f"CASE WHEN hour BETWEEN {now - 2 * DAY} AND {now + HOUR} THEN hour ELSE 0 END"
     queries = SUMS | {"intake": f"SELECT {hour}, reason, sum(n) FROM intake GROUP BY ALL"}
     for table in due:
-        [(create,)] = db.execute(f"SELECT sql FROM duckdb_tables() WHERE table_name = '{table}'").fetchall()
+        [(create,)] = db.execute(f"SELECT sql FROM {OWN_TABLES} WHERE table_name = '{table}'").fetchall()
         # A new table has no deleted rows, whose removal in some later checkpoint would renumber the others.
         db.execute(f"""
             CREATE OR REPLACE TEMP TABLE sums AS FROM ({queries[table]}) WHERE {needed.get(table, "true")};

@@ -6,7 +6,7 @@ and an old label would overwrite a newer one from the other source.
 
 from duckdb import DuckDBPyConnection
 
-from monitor.batch import Raw, identifier, literal
+from monitor.batch import OWN_TABLES, Raw, identifier, literal
 from monitor.spelling import DAY
 
 #: A row that still comes has its entry renewed this often, and an entry lasts at least this long.
@@ -38,7 +38,7 @@ def skip_seen(db: DuckDBPyConnection, raw: Raw, source: str, now: int) -> bool:
 
 
 def expire_seen(db: DuckDBPyConnection, now: float, retention: float) -> None:
-    if db.execute("FROM duckdb_tables() WHERE table_name = 'seen'").fetchall():
+    if db.execute(f"FROM {OWN_TABLES} WHERE table_name = 'seen'").fetchall():
         db.execute(f"DELETE FROM seen WHERE met < {int(now - max(retention, _KEEP))}")
 
 

@@ -5,6 +5,7 @@ import shutil
 from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from threading import Lock
 from types import TracebackType
 from typing import Self
 from urllib.parse import quote
@@ -13,6 +14,7 @@ import duckdb
 from filelock import FileLock, Timeout
 from xxhash import xxh3_64_hexdigest
 
+from monitor.counting.engine import Engine
 from monitor.counting.ledger import Ledger
 from monitor.errors import PriorwatchError, explain
 
@@ -48,6 +50,8 @@ class StateFolder:
         self.scratch = path / "priorwatch.tmp"
         # A file of its own, because DuckDB's lock is lost if its file is opened twice in one process.
         self._lock = FileLock(path / "priorwatch.lock", thread_local=False)
+        self._engine: Engine | None = None
+        self._starting = Lock()
 
     def ledger(self, model: str) -> Path:
         name = quote(model, safe="").replace(".", "%2E")
@@ -61,7 +65,7 @@ class StateFolder:
             with TemporaryDirectory(dir=self.scratch) as folder:
                 new = Path(folder, path.name)
                 try:
-                    with closing(Ledger(new, self.scratch)) as ledger:
+                    with closing(Ledger(new, self._working_engine())) as ledger:
                         ledger.db.execute("CHECKPOINT")
                 except PriorwatchError as error:
                     # The ledger's own advice is for one that holds rows.
@@ -70,7 +74,14 @@ class StateFolder:
                 if log_of(path).exists():
                     log_of(path).replace(f"{log_of(path)}.old")
                 new.rename(path)
-        return Ledger(path, self.scratch)
+        return Ledger(path, self._working_engine())
+
+    def _working_engine(self) -> Engine:
+        """If the engine is spoilt, each ledger fails one pass and then moves to a new one."""
+        with self._starting:
+            if not (self._engine and self._engine.works):
+                self._engine = Engine(self.scratch)
+            return self._engine
 
     def __enter__(self) -> Self:
         try:
@@ -91,5 +102,8 @@ class StateFolder:
     def __exit__(
         self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
     ) -> None:
+        if self._engine:
+            self._engine.close()
+            self._engine = None
         shutil.rmtree(self.scratch, ignore_errors=True)
         self._lock.release()

@@ -3,12 +3,8 @@
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from weakref import WeakSet
+from contextlib import contextmanager, nullcontext
 
-import duckdb
-
-from monitor.batch import MEMORY_MB
 from monitor.counting.ledger import Ledger
 
 #: A batch of this many rows is worth every core.
@@ -46,28 +42,10 @@ class Queue:
 
 
 _large, _small = Queue(1), Queue(2)
-_ledgers: "WeakSet[Ledger]" = WeakSet()
 
 
 @contextmanager
 def turn(ledger: Ledger, stop: threading.Event, large: bool = False) -> Iterator[None]:
-    """Small work never waits behind large, and costs less on one thread."""
-    _ledgers.add(ledger)
-    with (_large if large else _small).place(stop):
-        ledger.db.execute("RESET threads" if large else "SET threads = 1")
-        try:
-            yield
-        finally:
-            if len(_ledgers) > 1:
-                # A broken ledger has raised already.
-                with suppress(duckdb.Error):
-                    _trim_cache(ledger.db, max(4, MEMORY_MB // 2 // len(_ledgers)))
-
-
-def _trim_cache(db: duckdb.DuckDBPyConnection, megabytes: int) -> None:
-    if db.execute("SELECT sum(memory_usage_bytes) FROM duckdb_memory()").fetchall()[0][0] > megabytes * 1e6:
-        try:
-            # Lowering the limit is what evicts.
-            db.execute(f"SET memory_limit = '{megabytes // 2}MB'")
-        finally:
-            db.execute(f"SET memory_limit = '{MEMORY_MB}MB'")
+    """Small work never waits behind large."""
+    with (_large if large else _small).place(stop), ledger.engine.loading() if large else nullcontext():
+        yield

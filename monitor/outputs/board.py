@@ -8,7 +8,7 @@ from threading import Lock
 
 from monitor import __version__
 from monitor.outputs.exposition import Rendered, page, render
-from monitor.outputs.samples import Sample, model_samples, sample
+from monitor.outputs.samples import labelled_samples, sample
 from monitor.stats.findings import update_alerts
 from monitor.stats.snapshot import Alert, Snapshot
 
@@ -42,11 +42,10 @@ class Board:
 
     def pin(self, snapshot: Snapshot, labels: Mapping[str, str], seconds: float | None) -> bool:
         """`seconds` is how long the cycle took. Returns whether an alert began or ended."""
-        info: Sample = ("model_info", {**labels, "model": snapshot.model}, 1)
         duration = sample("cycle_duration_seconds", seconds, snapshot.model)
-        # A rule cannot copy labels that it cannot name, so the alert gauge carries the extra ones itself.
-        own = ((name, {**labels, **keys} if name == "alert" else keys, n) for name, keys, n in model_samples(snapshot))
-        entry = _Entry(snapshot, labels, render(chain(own, [info], duration)), seconds is not None)
+        entry = _Entry(
+            snapshot, labels, render(chain(labelled_samples(snapshot, labels), duration)), seconds is not None
+        )
         with self._lock:
             before = self._entries.get(snapshot.model)
             if snapshot.model in self._expected:

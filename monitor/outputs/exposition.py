@@ -1,14 +1,15 @@
 """The text of /metrics. Each model's part is rendered once a cycle, so that a scrape only joins bytes."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from functools import cache, lru_cache
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
+from itertools import product, starmap
 from types import SimpleNamespace
 
 from prometheus_client import CollectorRegistry, Metric, ProcessCollector, generate_latest
 
 from monitor.outputs.catalogue import METRICS, PREFIX
-from monitor.outputs.samples import Sample
+from monitor.outputs.samples import Grid
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 
@@ -16,18 +17,22 @@ CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 Rendered = Mapping[str, bytes]
 
 
-def render(samples: Iterable[Sample]) -> Rendered:
-    """The client library checks and escapes every label of every sample anew, which takes ten times as long."""
+def render(grids: Iterable[Grid]) -> Rendered:
+    """The client library checks and escapes every label of every sample anew, which takes twenty times as long."""
     lines: defaultdict[str, list[str]] = defaultdict(list)
-    for name, labels, value in samples:
-        pairs = "{" + ",".join(map(_pair, sorted(labels.items()))) + "}" if labels else ""
-        lines[name].append(f"{PREFIX}{name}{pairs} {float(value)!r}\n")
-    return {name: "".join(text).encode() for name, text in lines.items()}
+    for grid in grids:
+        # NaN is the one value that differs from itself.
+        lines[grid.name] += [f"{head} {value!r}\n" for head, value in series(grid) if value == value]
+    return {name: "".join(text).encode() for name, text in lines.items() if text}
 
 
-@lru_cache(1 << 16)
-def _pair(label: tuple[str, str]) -> str:
-    return f'{label[0]}="{escaped(label[1])}"'
+def series(grid: Grid) -> Iterator[tuple[str, float]]:
+    """Each sample's name with its labels, in alphabetical order as the client library has them, and its value."""
+    name, keys = PREFIX + grid.name, list(grid.labels)
+    fields = ",".join(f'{key}="{{{keys.index(key)}}}"' for key in sorted(keys))
+    form = f"{name}{{{{{fields}}}}}" if keys else name
+    labels = product(*([escaped(value) for value in values] for values in grid.labels.values()))
+    return zip(starmap(form.format, labels), grid.values, strict=True)
 
 
 def escaped(text: str) -> str:

@@ -12,9 +12,9 @@ from typing import BinaryIO
 import numpy as np
 
 from monitor import __version__
+from monitor.outputs import exposition
 from monitor.outputs.catalogue import METRICS, PREFIX
-from monitor.outputs.exposition import escaped
-from monitor.outputs.samples import Sample, model_samples, sample
+from monitor.outputs.samples import Grid, labelled_samples, sample
 from monitor.spelling import MINUTE
 from monitor.stats.snapshot import Snapshot
 
@@ -52,23 +52,26 @@ class Backfill:
         """One model's snapshots, in order. Each holds until the next, and the last until just before `end`."""
         self._keep(((int(snapshot.time), _samples(snapshot, extra_labels)) for snapshot in snapshots), end)
 
-    def _keep(self, scrapes: Iterable[tuple[int, Iterable[Sample]]], end: int) -> None:
-        columns: defaultdict[tuple[str, tuple[tuple[str, str], ...]], array[float]] = defaultdict(lambda: array("d"))
+    def _keep(self, scrapes: Iterable[tuple[int, Iterable[Grid]]], end: int) -> None:
+        columns: defaultdict[tuple[str, str], array[float]] = defaultdict(lambda: array("d"))
         times: list[int] = []
         for time, samples in scrapes:
-            for name, labels, value in samples:
-                column = columns[name, tuple(labels.items())]
-                if len(column) < len(times):
-                    column.extend([math.nan] * (len(times) - len(column)))
-                column.append(value)
+            for grid in samples:
+                # The target's labels win over a model's extra ones, as in a scrape.
+                own = {key: values for key, values in grid.labels.items() if key not in self._target}
+                for head, value in exposition.series(grid._replace(labels=own).with_labels(self._target)):
+                    column = columns[grid.name, head]
+                    if len(column) < len(times):
+                        column.extend([math.nan] * (len(times) - len(column)))
+                    column.append(value)
             times.append(time)
         file = self._scratch / f"{len(self._tables)}.values"
         series: dict[str, list[tuple[bytes, int]]] = {}
         with file.open("wb") as out:
-            for row, ((name, pairs), column) in enumerate(columns.items()):
+            for row, ((name, head), column) in enumerate(columns.items()):
                 column.extend([math.nan] * (len(times) - len(column)))
                 column.tofile(out)
-                series.setdefault(name, []).append((_head(name, {**dict(pairs), **self._target}), row))
+                series.setdefault(name, []).append((head.encode(), row))
         self._tables.append(_Table(file, series, [*times, end]))
 
     def write(self, out: BinaryIO) -> int:
@@ -80,21 +83,20 @@ class Backfill:
         for name, metric in METRICS.items():
             tables = [table for table in self._tables if name in table.series]
             if tables:
-                out.write(f"# HELP {PREFIX}{name} {escaped(metric.help)}\n# TYPE {PREFIX}{name} gauge\n".encode())
+                out.write(
+                    f"# HELP {PREFIX}{name} {exposition.escaped(metric.help)}\n# TYPE {PREFIX}{name} gauge\n".encode()
+                )
             written += sum(_write_metric(out, table, name) for table in tables)
         out.write(b"# EOF\n")
         return written
 
 
-def _samples(snapshot: Snapshot, extra_labels: Mapping[str, str]) -> Iterator[Sample]:
+def _samples(snapshot: Snapshot, extra_labels: Mapping[str, str]) -> Iterator[Grid]:
     """What a scrape would have had, without what only a running daemon knows."""
-    for name, labels, value in model_samples(snapshot):
-        if name == "alert":
-            if labels["alert"] not in _NO_HISTORY:
-                yield name, {**extra_labels, **labels}, value
-        elif name != "last_cycle_timestamp_seconds" and METRICS[name].type != "counter":
-            yield name, labels, value
-    yield "model_info", {**extra_labels, "model": snapshot.model}, 1
+    for grid in labelled_samples(snapshot, extra_labels):
+        live_only = grid.name == "last_cycle_timestamp_seconds" or METRICS[grid.name].type == "counter"
+        if not (live_only or (grid.name == "alert" and grid.labels["alert"][0] in _NO_HISTORY)):
+            yield grid
 
 
 def _write_metric(out: BinaryIO, table: _Table, name: str) -> int:
@@ -108,8 +110,3 @@ def _write_metric(out: BinaryIO, table: _Table, name: str) -> int:
         out.write(b"".join((b"%s %.12g" % (head, value)).join(times) for value, times in held))
         written += sum(len(times) - 1 for _, times in held)
     return written
-
-
-def _head(name: str, labels: Mapping[str, str]) -> bytes:
-    pairs = ",".join(f'{key}="{escaped(value)}"' for key, value in sorted(labels.items()))
-    return f"{PREFIX}{name}{{{pairs}}}".encode()

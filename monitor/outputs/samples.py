@@ -1,7 +1,8 @@
 """A snapshot as samples. An undefined value gives no sample: an unset gauge's 0 would read as zero recall."""
 
-import math
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import product
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,30 +15,44 @@ from monitor.stats.rates import CAUSES
 from monitor.stats.snapshot import VERDICTS, Figures, Snapshot, Window
 from monitor.stats.stakes import POLICIES
 
-#: A metric's name, its labels, and a value.
-Sample = tuple[str, Mapping[str, str], float]
-
 _POOLED_PAST = 10
 _COUNTED = {"accepted": "rows_read_total", "bad_score": "bad_scores_total"}
 
 
-def sample(name: str, value: float | None, *labels: str) -> Iterator[Sample]:
+class Grid(NamedTuple):
+    """Samples of one metric: a value for each combination of the labels' values. NaN stands for no sample."""
+
+    name: str
+    labels: Mapping[str, Sequence[str]]
+    values: Sequence[float]
+
+    def with_labels(self, extra: Mapping[str, str]) -> "Grid":
+        return self._replace(
+            labels={key: [value] for key, value in extra.items() if key not in self.labels} | dict(self.labels)
+        )
+
+
+def sample(name: str, value: float | None, *labels: str) -> Iterator[Grid]:
     """`labels` are in the catalogue's order."""
-    if value is not None and not math.isnan(value):
-        yield name, dict(zip(METRICS[name].labels, labels, strict=False)), float(value)
+    if value is not None:
+        yield Grid(
+            name, {key: [label] for key, label in zip(METRICS[name].labels, labels, strict=False)}, [float(value)]
+        )
 
 
-def _grid(name: str, values: ArrayLike, *axes: str | Sequence[str]) -> Iterator[Sample]:
-    """A sample for each entry. Each label is one fixed text, or the names along an axis of `values`."""
-    names = [[axis] if isinstance(axis, str) else axis for axis in axes]
-    values = np.reshape(values, [len(axis) for axis in names]).astype(float)
-    defined = ~np.isnan(values)
-    keys = METRICS[name].labels
-    for index, value in zip(np.argwhere(defined).tolist(), values[defined].tolist(), strict=True):
-        yield name, {key: axis[i] for key, axis, i in zip(keys, names, index, strict=True)}, value
+def _grid(name: str, values: ArrayLike, *axes: str | Sequence[str]) -> Iterator[Grid]:
+    """Each label is one fixed text, or the names along an axis of `values`."""
+    labels = dict(zip(METRICS[name].labels, ([axis] if isinstance(axis, str) else axis for axis in axes), strict=False))
+    yield Grid(name, labels, np.ravel(values).astype(float).tolist())
 
 
-def model_samples(snapshot: Snapshot) -> Iterator[Sample]:
+def labelled_samples(snapshot: Snapshot, extra_labels: Mapping[str, str]) -> Iterator[Grid]:
+    """A rule cannot copy labels that it cannot name, so the alert gauge carries the extra ones itself."""
+    for grid in (*model_samples(snapshot), *sample("model_info", 1, snapshot.model)):
+        yield grid.with_labels(extra_labels) if grid.name in ("alert", "model_info") else grid
+
+
+def model_samples(snapshot: Snapshot) -> Iterator[Grid]:
     model, figures = snapshot.model, snapshot.figures
     yield from sample("model_up", figures is not None, model)
     yield from sample("last_cycle_timestamp_seconds", snapshot.time, model)
@@ -63,19 +78,21 @@ def model_samples(snapshot: Snapshot) -> Iterator[Sample]:
             yield from _decision(model, figures, window) if 0 in window.shown else ()
 
 
-def _alerts(snapshot: Snapshot) -> Iterator[Sample]:
-    states: dict[tuple[str, str, str | None], bool] = {}
+def _alerts(snapshot: Snapshot) -> Iterator[Grid]:
+    firing = {alert.key for alert in snapshot.firing}
     if figures := snapshot.figures:
         for kind in ALERTS.values():
-            for segment in figures.segments if kind.segmented else figures.segments[:1]:
-                labels = figures.classes if kind.name == "recall_dropped" else [None]
-                states |= {(kind.name, segment, label): False for label in labels}
-    states |= {alert.key: True for alert in snapshot.firing}
-    for (name, segment, label), firing in states.items():
-        yield from sample("alert", firing, snapshot.model, segment, name, *([] if label is None else [label]))
+            segments = figures.segments if kind.segmented else figures.segments[:1]
+            classes: list[Sequence[Any]] = [figures.classes] * (kind.name == "recall_dropped")
+            keys = list(product([kind.name], segments, *classes or [[None]]))
+            yield from _grid("alert", [key in firing for key in keys], snapshot.model, segments, kind.name, *classes)
+            firing.difference_update(keys)
+    # These are held for a segment, or a whole model, that has no figures now.
+    for name, segment, label in sorted(firing, key=str):
+        yield from sample("alert", 1, snapshot.model, segment, name, *([] if label is None else [label]))
 
 
-def _baselines(model: str, figures: Figures) -> Iterator[Sample]:
+def _baselines(model: str, figures: Figures) -> Iterator[Grid]:
     classes, reference = figures.classes, figures.reference
     if evaluation := figures.policy.evaluation:
         yield from sample("reported_accuracy_ratio", evaluation.accuracy, model)
@@ -98,11 +115,11 @@ def _baselines(model: str, figures: Figures) -> Iterator[Sample]:
             yield from sample("label_maturity_seconds", figures.maturity.delay, model)
 
 
-def _window(model: str, figures: Figures, window: Window) -> Iterator[Sample]:
+def _window(model: str, figures: Figures, window: Window) -> Iterator[Grid]:
     classes, rates = figures.classes, window.estimates.rates
     segments = [figures.segments[index] for index in window.shown]
 
-    def grid(name: str, values: Floats, *axes: Sequence[str]) -> Iterator[Sample]:
+    def grid(name: str, values: Floats, *axes: Sequence[str]) -> Iterator[Grid]:
         return _grid(name, values[window.shown], model, segments, window.name, *axes)
 
     yield from grid("outcomes", _cells(window.outcomes.rows), [*classes, "(unlabelled)"], [*classes, "(other)"])
@@ -126,7 +143,7 @@ def _window(model: str, figures: Figures, window: Window) -> Iterator[Sample]:
         yield from grid("cost_per_outcome", costs, POLICIES)
 
 
-def _decision(model: str, figures: Figures, window: Window) -> Iterator[Sample]:
+def _decision(model: str, figures: Figures, window: Window) -> Iterator[Grid]:
     """What exists only for the whole model."""
     where = model, figures.segments[0], window.name
     if guess := window.provisional:

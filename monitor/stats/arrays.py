@@ -26,6 +26,12 @@ def shift(p: ArrayLike, factor: ArrayLike) -> Floats:
     return ratio(p * factor, 1 - p + p * factor)
 
 
+def narrow(values: ArrayLike) -> Ints:
+    """Indices, or -1, in the smallest type that holds them. Widen them before any arithmetic."""
+    values = np.asarray(values)
+    return values.astype(np.min_scalar_type(-int(values.max()) - 2))
+
+
 def diagonal(square: Floats) -> Floats:
     return np.diagonal(square, axis1=-2, axis2=-1)
 

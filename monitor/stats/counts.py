@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from monitor.stats.arrays import Bools, Floats, Ints, ratio, sum_into, take
+from monitor.stats.arrays import Bools, Floats, Ints, narrow, ratio, sum_into, take
 
 _POOLED_ROWS = 24
 _CELL, _SUMS = ("bucket", "segment", "actual", "predicted"), ("rows", "weight", "squares")
@@ -41,6 +41,7 @@ class Counts:
     #: The length of a bucket, and each cell's bucket by its start, in seconds.
     width: int
     bucket: Ints
+    #: These three may be `narrow`.
     segment: Ints
     #: `len(classes)` stands for unlabelled.
     actual: Ints
@@ -124,7 +125,7 @@ class Counts:
 
     def among(self, segments: Sequence[str]) -> "Counts":
         """The cells of these segments, numbered as they are."""
-        position = np.array([segments.index(name) if name in segments else -1 for name in self.segments], np.int32)
+        position = narrow([segments.index(name) if name in segments else -1 for name in self.segments])
         shared = take(self, position[self.segment] >= 0)
         return replace(shared, segments=tuple(segments), segment=position[shared.segment])
 

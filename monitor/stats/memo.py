@@ -12,7 +12,7 @@ from xxhash import xxh3_128
 P = ParamSpec("P")
 T = TypeVar("T")
 
-_KEPT = 400
+_KEPT = 256
 
 
 def remembered(pure: Callable[P, T]) -> Callable[P, T]:

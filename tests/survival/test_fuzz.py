@@ -97,7 +97,7 @@ def test_different_numbers_are_different_labels(number, step):
 
 def read_times(texts):
     """As staging reads them, each as a file of its own."""
-    with TemporaryDirectory() as folder, connect(":memory:", Path(folder)) as db:
+    with TemporaryDirectory() as folder, connect(Path(folder)) as db:
         db.execute(f"""
             SET TimeZone = 'UTC';
             CREATE TABLE raw AS SELECT unnest({literals(texts)}) AS t, unnest(range({len(texts)})) AS {PART}

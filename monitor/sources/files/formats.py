@@ -196,7 +196,7 @@ class Parquet:
 @cache
 def _footer_reader() -> DuckDBPyConnection:
     """One for the process: starting DuckDB takes longer than counting a small file."""
-    return connect(":memory:", None)
+    return connect(None)
 
 
 def _paths(files: Iterable[Path]) -> str:
