@@ -1,6 +1,6 @@
 """priorwatch beside NannyML, Evidently, pandas with scikit-learn, and one bare GROUP BY, on the same files.
 
-    .venv/bin/python -m benchmarks.speed [files] [scores] [cycle] [fleet] [scrape] [python] [start] [huge]
+    .venv/bin/python -m benchmarks.speed [files] [scores] [cycle] [fleet] [scrape] [python] [start] [rest] [huge]
 
 With no name it runs all but `huge`, which takes 100 million rows and 10 GB of disk. The rivals' environments and the
 data are made once, in benchmarks/data. It stops if any counts differ.
@@ -10,7 +10,7 @@ import argparse
 import os
 from pathlib import Path
 
-from benchmarks.speed import calls, daemon, files
+from benchmarks.speed import calls, daemon, files, rest
 from benchmarks.speed.processes import Bench
 
 PARTS = {
@@ -21,6 +21,7 @@ PARTS = {
     "scrape": daemon.scrape,
     "python": calls.evaluate,
     "start": calls.start,
+    "rest": rest.everything_else,
     "huge": files.huge,
 }
 

@@ -56,19 +56,19 @@ def fleet(bench: Bench) -> None:
 
 
 @contextmanager
-def _serving(command: list[object]) -> Iterator[str]:
+def serving(command: list[object], probe_path: str = "/-/ready") -> Iterator[str]:
     """`{port}` in the command becomes a free one."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     words = [str(word).replace("{port}", str(port)) for word in command]
-    with subprocess.Popen(words, env=ENVIRONMENT, stderr=subprocess.DEVNULL) as process:
+    with subprocess.Popen(words, env=ENVIRONMENT, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
         try:
             while process.poll() is None:
                 with suppress(httpx.TransportError):
-                    if httpx.get(f"http://127.0.0.1:{port}/-/ready", trust_env=False, timeout=60).is_success:
+                    if httpx.get(f"http://127.0.0.1:{port}{probe_path}", trust_env=False, timeout=60).is_success:
                         break
                 time.sleep(0.2)
-            yield f"http://127.0.0.1:{port}/metrics"
+            yield f"http://127.0.0.1:{port}"
         finally:
             process.terminate()
 
@@ -81,10 +81,11 @@ def scrape(bench: Bench) -> None:
     (work / "large").mkdir()
     models = [data.model(history, f"m{n}") for n in range(16)] + [data.model(work / "large", "large")]
     config = data.config(work, *models, interval="5s")
-    with _serving([*PRIORWATCH, "run", "--config", config, "--listen", "127.0.0.1:{port}"]) as ours:
+    with serving([*PRIORWATCH, "run", "--config", config, "--listen", "127.0.0.1:{port}"]) as ours:
+        ours += "/metrics"
         client = httpx.Client(trust_env=False, timeout=60)
         (work / "page").write_text(page := client.get(ours).text)
-        with _serving([sys.executable, "-c", _STOCK, "{port}", work / "page"]) as stock:
+        with serving([sys.executable, "-c", _STOCK, "{port}", work / "page"]) as stock:
             (work / "large/rows.csv").symlink_to(large)
             time.sleep(6)
             seconds: dict[str, list[float]] = {ours: [], stock: []}

@@ -37,12 +37,12 @@ def write(query: str, file: Path) -> Path:
     return file
 
 
-def model(source: Path, name: str = "line", **settings: object) -> dict[str, object]:
+def model(file: Path, name: str = "line", **settings: object) -> dict[str, object]:
     costs = {"miss": 500, "false_alarm": 2}
     return {
         "name": name,
         "classes": [0, 1],
-        "source": {"path": str(source)},
+        "source": {"path": str(file)},
         "segments": "line",
         "costs": costs,
     } | settings

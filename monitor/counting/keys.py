@@ -1,5 +1,7 @@
 """Which of a batch's ids a ledger may hold already. There is no index: it would cost far more than it saves."""
 
+import os
+from concurrent.futures import ThreadPoolExecutor
 from weakref import WeakSet
 
 import numpy as np
@@ -25,7 +27,12 @@ _filters: "WeakSet[KeyFilter]" = WeakSet()
 def batch_hashes(db: DuckDBPyConnection) -> Hashes:
     """Sorted. Sorting 8-byte hashes finds repeats several times quicker than grouping the keys does."""
     hashes = np.asarray(db.execute("SELECT hash(key) AS h FROM staged WHERE key IS NOT NULL").fetchnumpy()["h"])
-    hashes.sort()
+    if len(hashes) > FEW_ROWS:
+        # numpy sorts on one core. The stable sort then only merges the sorted parts.
+        parts = np.array_split(hashes, min(os.cpu_count() or 1, 8))
+        with ThreadPoolExecutor(len(parts)) as pool:
+            list(pool.map(np.ndarray.sort, parts))
+    hashes.sort(kind="stable" if len(hashes) > FEW_ROWS else None)
     return hashes
 
 

@@ -26,8 +26,10 @@ class SinglePass(Ledger):
 
     def finish(self) -> None:
         """Raises Repeats. The hashes wait on disk, by their first bits, so that memory stays bounded."""
-        if any(len(repeats(np.sort(np.fromfile(shelf, np.uint64)))) for shelf in self._shelves if shelf.exists()):
-            raise Repeats
+        for shelf in filter(Path.exists, self._shelves):
+            # A shelf holds a sorted run for each batch, which the stable sort only merges.
+            if len(repeats(np.sort(np.fromfile(shelf, np.uint64), kind="stable"))):
+                raise Repeats
 
     def _merge(self, batch: Batch, raw: Raw, now: int) -> None:
         hashes = batch_hashes(self.db)

@@ -14,6 +14,8 @@ from monitor.stats.stakes import Stakes
 ENOUGH_LABELS = 50
 #: How far the smoothing reaches, in standard deviations of the negatives' normal scores.
 _REACH = 0.5
+#: A line whose errors add up to more standard deviations than this does not fit, as at a cliff in the scores.
+_MISFIT = 1.3
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,7 @@ def best_recall(curve: Curve, stakes: Stakes, capacity: float) -> Advice:
 def least_cost(curve: Curve, stakes: Stakes, present: float) -> Advice:
     """The lowest point of a noisy curve is a lucky one, so a smoothed one is taken if these rows allow it.
 
-    They do not if it is surely dearer than the lowest, as at a cliff, or dearer than the `present` cost.
+    They do not if it is surely dearer than the lowest, or dearer than the `present` cost.
     """
     costs = _costs(curve, stakes)
     lowest = int(costs.argmin())
@@ -43,20 +45,21 @@ def least_cost(curve: Curve, stakes: Stakes, present: float) -> Advice:
     noise += ratio((stakes.false_alarm * curve.negatives) ** 2, curve.negative_rows, 0)
     variance = np.append(0, np.cumsum(noise))
     smooth = _break_even(curve, stakes, max(lowest - 1, 0))
-    if (costs[smooth] - costs[lowest]) ** 2 > 4 * abs(variance[smooth] - variance[lowest]):
+    if smooth is None or (costs[smooth] - costs[lowest]) ** 2 > 4 * abs(variance[smooth] - variance[lowest]):
         return _advice(curve, costs, lowest)
     allowed = np.flatnonzero(costs <= max(min(present, costs[0]), costs[lowest]))
     return _advice(curve, costs, int(allowed[abs(allowed - smooth).argmin()]))
 
 
-def _break_even(curve: Curve, stakes: Stakes, centre: int) -> int:
-    """How many scores are worth flagging, by a logistic regression on the rows around `centre`."""
+def _break_even(curve: Curve, stakes: Stakes, centre: int) -> int | None:
+    """How many scores are worth flagging, by a logistic regression on the rows around `centre`, if one fits."""
     normal = ndtri(((curve.queue - curve.caught - curve.negatives / 2) / curve.negatives.sum()).clip(1e-9, 1 - 1e-9))
     x = normal - normal[centre]
     near = np.exp(-((x / _REACH) ** 2) / 2)
     # Weighted by their costs, the two classes are level where flagging breaks even.
     gain, loss = near * stakes.miss * curve.positives, near * stakes.false_alarm * curve.negatives
-    gain, both = gain / (gain + loss).sum(), (gain + loss) / (gain + loss).sum()
+    total = (gain + loss).sum()
+    gain, both = gain / total, (gain + loss) / total
     design, line = np.stack([np.ones_like(x), x]), np.zeros(2)
     for _ in range(30):
         chance = expit(line @ design)
@@ -65,7 +68,12 @@ def _break_even(curve: Curve, stakes: Stakes, centre: int) -> int:
         line += step / max(1, abs(step).max() / 3)
         if abs(step).max() < 1e-4:
             break
-    return int((line @ design > 0).sum())
+    # Under the line's own odds, how far would the running sum of its errors stray by chance?
+    one_gain = stakes.miss * curve.caught[-1] / curve.positive_rows.sum() / total
+    one_loss = stakes.false_alarm * curve.negatives.sum() / curve.negative_rows.sum() / total
+    variance = near * both * chance * (1 - chance) * (one_gain * (1 - chance) + one_loss * chance)
+    fits = abs(np.cumsum(gain - both * chance)).max() <= _MISFIT * np.sqrt(variance.sum())
+    return int((line @ design > 0).sum()) if fits else None
 
 
 def _costs(curve: Curve, stakes: Stakes) -> Floats:
