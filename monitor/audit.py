@@ -1,102 +1,30 @@
-"""Count one file on its own, by the daemon's rules and with no state: for `report` and `evaluation.file`."""
+"""What `report` finds in one file."""
 
-import logging
-import re
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from monitor.batch import BAD_SCORE, Reading, Rejections
-from monitor.counting.ledger import Ledger
-from monitor.counting.reads import read_counts
+from monitor.batch import BAD_SCORE
+from monitor.counted import open_counted
 from monitor.counting.rules import RowRules
-from monitor.counting.scores import ScoreReader
-from monitor.counting.single_pass import Repeats, SinglePass
-from monitor.errors import InputError, PriorwatchError
-from monitor.sources import open_source
-from monitor.spelling import DAY, canonical, index_of, listed, quoted, tidy, usual_positive
+from monitor.errors import InputError
+from monitor.spelling import DAY, index_of, listed, quoted, tidy, usual_positive
 from monitor.stats.arrays import take
 from monitor.stats.audits import plan_audit
 from monitor.stats.counts import Counts
 from monitor.stats.coverage import Coverage, never_labelled
-from monitor.stats.curves import Histogram
+from monitor.stats.curves import Curve
 from monitor.stats.decision import Decision
 from monitor.stats.estimates import LabelMode, estimate, predicted_share
 from monitor.stats.intervals import Interval
-from monitor.stats.labels import Bias
+from monitor.stats.labels import Bias, as_declared
 from monitor.stats.outlook import profile_of
+from monitor.stats.policy import Policy
 from monitor.stats.provisional import Provisional, from_predictions
+from monitor.stats.sampling import labelled_scores
 from monitor.stats.stakes import Stakes
 from monitor.stats.summary import Report, Summary
-
-log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class Counted:
-    ledger: Ledger
-    counts: Counts
-    rejections: Sequence[Rejections]
-
-    def scores(self, classes: Sequence[str]) -> Histogram | None:
-        """With more than two classes a score means nothing here, so a bad one is no fault either."""
-        if len(classes) != 2:
-            return None
-        for found in self.rejections:
-            if found.reason == BAD_SCORE:
-                found.log(log)
-        reader = ScoreReader(self.ledger, classes).update()
-        return reader(-np.inf, np.inf) if reader else None
-
-
-def count_file(rules: RowRules, classes: Sequence[str], bucket: int) -> tuple[Counts, list[Rejections]]:
-    with open_counted(rules, classes, bucket) as counted:
-        return counted.counts, [found for found in counted.rejections if found.reason != BAD_SCORE]
-
-
-@contextmanager
-def open_counted(rules: RowRules, classes: Sequence[str], bucket: int) -> Iterator[Counted]:
-    """With no `classes`, they are the labels found, in their natural order."""
-    with TemporaryDirectory(prefix="priorwatch-") as folder, ExitStack() as stack:
-        scratch = Path(folder)
-        try:
-            try:
-                ledger: Ledger
-                ledger = quick = stack.enter_context(closing(SinglePass(scratch)))
-                rejections = _fill(quick, rules, classes, bucket, scratch)
-                quick.finish()
-            except Repeats:
-                stack.close()
-                ledger = stack.enter_context(closing(Ledger(None, scratch)))
-                rejections = _fill(ledger, rules, classes, bucket, scratch)
-        except PriorwatchError as error:
-            raise InputError(str(error)) from None
-        counts = read_counts(ledger, classes or sorted(ledger.classes.names, key=_natural), rules.segments)
-        refused = [found for found in rejections if found.reason != BAD_SCORE]
-        # Which rows another encoding spoils depends on their text, so leaving them out could bias the figures.
-        if fatal := [found for found in refused if found.reason == "bad_encoding" or not len(counts.rows)]:
-            raise InputError(fatal[0].examples[0])
-        if not len(counts.rows):
-            raise InputError(f"{rules.source.place}: has no rows{' that match' if rules.where else ''}; check the file")
-        for found in refused:
-            found.log(log)
-        yield Counted(ledger, counts, rejections)
-
-
-def _fill(ledger: Ledger, rules: RowRules, classes: Sequence[str], bucket: int, scratch: Path) -> list[Rejections]:
-    rejections: list[Rejections] = []
-    ledger.prepare(classes, rules.segments, bucket)
-    source = open_source(rules.source, Reading(rules.required, scratch, None))
-    source.pull({}, lambda batch: rejections.extend(ledger.add("file", batch, rules, 0)))
-    return rejections
-
-
-def _natural(name: str) -> list[str]:
-    return [part.zfill(24) if part.isdigit() else part for part in re.split(r"([0-9]+)", canonical(name))]
 
 
 @dataclass(frozen=True)
@@ -115,12 +43,16 @@ def report(rules: RowRules, question: Question) -> Report:
     place = rules.source.place
     with open_counted(rules, question.classes, DAY) as counted:
         counts, positive = _settle_classes(counted.counts, question, place)
-        scores = counted.scores(counts.classes)
+        reader = counted.scores(counts.classes)
+        scores = labelled_scores(reader, counts, question.mode) if reader else None
+    if scores and positive is not None and question.positive is None and usual_positive(counts.classes) is None:
+        # In a rebalanced file neither class is rare, and the scores say which one they are for.
+        curve = Curve.of(scores, question.mode, positive)
+        if curve and curve.caught[-1] > 0.3 and curve.roc_auc < 0.5:
+            positive = 1 - positive
     if len(counts.classes) != 2 and question.stakes.is_declared:
         raise InputError(f"{place}: costs and capacity need two classes, and there are {listed(counts.classes)}")
-    if question.mode == "positives_only":
-        assert positive is not None
-        counts = counts.labelled_as(1 - positive)
+    counts = as_declared(counts, Policy(positive, label_mode=question.mode))
     tally = counts.tally()
     missing = never_labelled(tally) if question.mode == "complete" else None
     estimates = estimate(tally, question.mode, unusable=missing is not None)
@@ -165,7 +97,7 @@ def report(rules: RowRules, question: Question) -> Report:
     bad_scores = sum(
         found.rows for found in counted.rejections if found.reason == BAD_SCORE and len(counts.classes) == 2
     )
-    pending = _of_unlabelled(counts, question.mode)
+    pending = None if overall.withheld else _of_unlabelled(counts, question.mode)
     projected, what_if = next(iter(restated), None), restated if len(restated) > 1 else []
     return Report(
         overall, question.per, rejected, projected, segments, counts, question.mode, pending, bad_scores, what_if

@@ -41,7 +41,7 @@ REASONS = {
     "bad_labelled_at": ("labelled_at", BAD_TIME),
     "bad_count": ("count", "is not a whole number from 0 to 10^12; write plain digits"),
     "bad_weight": ("weight", "is not a number from 0 to 10^12; write it with a decimal point and no grouping"),
-    BAD_SCORE: ("score", "is not a finite number, so the row is left out of the curves; fix it or leave it empty"),
+    BAD_SCORE: ("score", "is not a finite number without grouping, so the row is left out of the curves; fix it"),
     "purged": ("timestamp", "lies in a span whose rows were purged, so it may be a repeat; raise retention"),
     "id_conflict": ("id", "is known with another timestamp or prediction; make ids unique across files"),
 }
@@ -88,6 +88,10 @@ class Batch(Protocol):
     @property
     def size(self) -> int:
         """About how many rows it stands for."""
+
+    @property
+    def bytes(self) -> int:
+        """How much `load` has yet to parse."""
 
     def load(self, db: DuckDBPyConnection, wanted: Sequence[str]) -> "Raw":
         """Create the temporary relation `raw`, with at least the wanted columns that exist."""

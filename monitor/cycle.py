@@ -17,7 +17,7 @@ from monitor.counting.observer import Observer
 from monitor.counting.retention import tidy
 from monitor.counting.rules import rules_for
 from monitor.counting.state import StateFolder, is_damage, remedy_for
-from monitor.counting.turns import LARGE, turn
+from monitor.counting.turns import LARGE, SMALL, is_large
 from monitor.errors import PriorwatchError, explain
 from monitor.sources import open_source
 from monitor.sources.deadline import Stopped, pull_within
@@ -84,7 +84,7 @@ class Cycle:
             return None
         model, policy = self._settings
         # Whatever fails here fails again in the first pass, which reports it.
-        with self._running, suppress(Exception):
+        with self._running, suppress(Exception), SMALL.place(self._stop):
             _, observer = self._open(model)
             if (then := self._memory.time) is not None:
                 snapshot, _ = judge(model.name, observer.observe(then), policy, self._memory, then)
@@ -110,8 +110,12 @@ class Cycle:
             self._last = snapshot
             return snapshot
 
-    def close(self) -> None:
+    def stop(self) -> None:
+        """Start no more work."""
         self._stop.set()
+
+    def close(self) -> None:
+        self.stop()
         while not self._running.acquire(timeout=0.1):
             if ledger := self._ledger:
                 with suppress(duckdb.Error):
@@ -132,7 +136,7 @@ class Cycle:
                 model.name,
                 f"{orphans:,}",
             )
-        with turn(ledger, self._stop):
+        with SMALL.place(self._stop):
             now, memory = self._clock.now(), replace(self._memory, sources=sources)
             snapshot, memory = judge(model.name, observer.observe(now), policy, memory, now)
         if in_doubt(ledger):
@@ -140,7 +144,7 @@ class Cycle:
         if self._keeps_memory:
             ledger.note(memory=memory.to_json())
         if abs(arrival - self._tidied) >= HOUR:
-            with turn(ledger, self._stop, large=True):
+            with SMALL.place(self._stop), ledger.engine.loading():
                 tidy(ledger, model, snapshot.figures if self._keeps_memory else None, arrival)
             self._tidied = arrival
         # Only now, or a ledger that cannot be written would have its failures forgiven in every pass.
@@ -167,12 +171,19 @@ class Cycle:
     def _pull(self, ledger: Ledger, model: Model, name: str, arrival: float) -> SourceHealth:
         rules, before = rules_for(model, name), self._memory.sources.get(name, SourceHealth())
 
+        def add(batch: Batch) -> None:
+            if self._stop.is_set():
+                raise Stopped
+            for rejections in ledger.add(name, batch, rules, arrival):
+                rejections.log(log, f"{model.name}: ")
+
         def count(batch: Batch) -> None:
-            with turn(ledger, self._stop, large=batch.size >= LARGE):
-                if self._stop.is_set():
-                    raise Stopped
-                for rejections in ledger.add(name, batch, rules, arrival):
-                    rejections.log(log, f"{model.name}: ")
+            if not is_large(batch):
+                # Another model's batch may be using the little memory that small ones share.
+                with suppress(duckdb.OutOfMemoryException), SMALL.place(self._stop):
+                    return add(batch)
+            with LARGE.place(self._stop), ledger.engine.loading():
+                return add(batch)
 
         source = open_source(rules.source, rules.reading(self._state.scratch, self._clock.wall))
         try:

@@ -4,7 +4,7 @@ import logging
 import signal
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -152,8 +152,7 @@ class Daemon(ExitStack):
 
     def _swap(self, setup: Setup) -> None:
         models = {model.name: model for model in setup.config.models}
-        for name in self._cycles.keys() - models.keys():
-            self._cycles.pop(name).close()
+        _close([self._cycles.pop(name) for name in self._cycles.keys() - models.keys()])
         for name, model in models.items():
             if name in self._cycles:
                 self._cycles[name].reconfigure(model, setup.policies[name])
@@ -215,5 +214,12 @@ class Daemon(ExitStack):
     def _stop(self) -> None:
         if self._scheduler.running:
             self._scheduler.shutdown(wait=False)
-        for cycle in self._cycles.values():
-            cycle.close()
+        _close(list(self._cycles.values()))
+
+
+def _close(cycles: Sequence[Cycle]) -> None:
+    """All stop first, or each would start its next batch while the one before it closes."""
+    for cycle in cycles:
+        cycle.stop()
+    for cycle in cycles:
+        cycle.close()

@@ -17,4 +17,5 @@ def explain(error: BaseException) -> str:
     """The cause of a library's error in one line, without its hints and stack."""
     if isinstance(error, OSError) and error.strerror:
         return error.strerror[:1].lower() + error.strerror[1:]
-    return str(error).strip().partition("\n")[0] or type(error).__name__
+    # DuckDB wraps a failed checkpoint in advice that is not for our users.
+    return str(error).strip().partition("\n")[0].rpartition("Original error: ")[2] or type(error).__name__

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import numpy as np
 
-from monitor.audit import open_counted
 from monitor.config.baselines import by_class, class_mix
 from monitor.config.model import Model
 from monitor.config.sources import Columns, FilesSource
+from monitor.counted import open_counted
 from monitor.counting.rules import RowRules
 from monitor.errors import InputError
 from monitor.spelling import index_of, listed, parse_duration
@@ -80,10 +80,12 @@ def _from_file(model: Model, file: Path, columns: Columns | None) -> Evaluation:
     # A holdout seldom has production's count and weight columns, or the column that `where` looks at.
     rules = RowRules(source, columns or model.columns, "audit", model.where, model.segments, 1000, lenient=not columns)
     with open_counted(rules, model.classes, int(model.bucket)) as counted:
-        counts, scores = counted.counts, counted.scores(model.classes)
+        counts, reader = counted.counts, counted.scores(model.classes)
+        scores = reader(-np.inf, np.inf) if reader else None
     tally = counts.tally()
     rows = tally.labelled[0].sum(1)
     if missing := [name for name, found in zip(model.classes, rows, strict=True) if not found]:
         raise InputError(f"{file}: no row is labelled {listed(missing)}; the evaluation needs every class")
+    scores = scores if scores and scores.serves(tally.rows[0], "complete") else None
     dated = counts.bucket[0] > 0 and counts.bucket[-1] - counts.bucket[0] >= 6 * 86400
     return _from_confusion(tally.weight[0, :-1], rows, counts if dated else None, scores)

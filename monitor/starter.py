@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
-from monitor.audit import count_file
 from monitor.batch import Rejections
 from monitor.config.sources import Columns, FilesSource
+from monitor.counted import count_file
 from monitor.counting.rules import RowRules
 from monitor.counting.vocabulary import NONE, OTHER
 from monitor.errors import InputError

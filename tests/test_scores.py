@@ -8,7 +8,7 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 
 from monitor.errors import InputError
 from monitor.spelling import DAY, HOUR
-from tests.support.scores import SCORED, THRESHOLD, as_csv, scored
+from tests.support.scores import FLAG, SCORED, THRESHOLD, as_csv, scored
 from tests.support.site import COUNTED, EVALUATION, HEADER, ago, line, rows
 
 approx = pytest.approx
@@ -117,6 +117,39 @@ def test_a_bad_score_is_counted_and_left_out_of_the_curves_only(site, caplog):
     assert 'a.csv line 6: score "high" is not a finite number' in caplog.text
 
 
+def test_scores_as_spreadsheets_show_them_keep_their_order(site):
+    cells = [("defect", "1,000"), ("good", "0,998"), ("defect", "45 %"), ("good", "−1,250"), ("good", "0,300")]
+    text = "".join(f"{n};{ago(1)};good;{actual};{score}\n" for n, (actual, score) in enumerate(cells))
+    site.write("a.csv", SCORED.replace(",", ";") + text)
+    metrics = site.pull()
+    assert (metrics("bad_scores_total"), metrics("roc_auc_ratio")) == (0, approx(5 / 6))
+    site.write("b.csv", f'{SCORED}7,{ago(1)},good,good,"1,744"\n8,{ago(1)},good,good,999\n')
+    assert site.pull()("bad_scores_total") == 1
+
+
+def test_rows_that_stand_for_many_are_rounded_by_what_they_stand_for(site):
+    scores = np.linspace(-3000, 3000, 12_001) ** 3 / 1e9
+    scores = np.where(abs(scores) > 1, scores, np.linspace(-1, 1, 12_001))
+    n = np.rint([1e6 * np.exp(-(scores**2) * 2e3) + 1, 3e3 * np.exp(-((scores - 0.03) ** 2) * 2e3)])
+    text = "".join(f"{ago(1)},good,{FLAG[c]},{n[c, i]:.0f},{scores[i]}\n" for c, i in np.argwhere(n).tolist())
+    site.configure(columns={"count": "n"})
+    site.write("a.csv", COUNTED.replace("\n", ",score\n") + text)
+    assert_curves(site.pull(), np.repeat([0, 1], len(scores)), np.tile(scores, 2), weight=n.ravel())
+
+
+def test_audits_that_rise_with_the_prior_bias_nothing(site):
+    rng, parts = np.random.default_rng(8), []
+    for days, prevalence, audited in ((6, 0.02, 0.05), (2, 0.2, 0.8)):
+        actual, scores = scored(rng, 60_000, prevalence, 2)
+        labelled = (scores >= THRESHOLD) | (rng.random(60_000) < audited)
+        site.write(f"{days}.csv", SCORED + as_csv(actual, scores, None, labelled, days * DAY, days * 10**6))
+        parts.append((actual, scores))
+    site.configure(labels={"mode": "sampled", "maturity": "1h"})
+    metrics, (actual, scores) = site.pull(), np.concatenate(parts, 1)
+    assert metrics("recall_ratio", label="defect") == approx((scores >= THRESHOLD)[actual > 0].mean(), abs=0.012)
+    assert metrics("average_precision_ratio") == approx(average_precision_score(actual, scores), abs=0.012)
+
+
 def test_with_more_than_two_classes_a_score_is_ignored(site):
     site.configure(classes=["a", "b", "c"])
     site.write("a.csv", f"{SCORED}1,{ago(1)},a,a,0.3\n2,{ago(1)},b,b,high\n3,{ago(1)},c,b,0.9\n")
@@ -169,6 +202,9 @@ def test_the_prior_drift_alert_advises_at_the_new_prior_and_not_the_windows(site
     site.pull()
     advised = site.alert("prior_drift").description.partition("threshold of least cost is ")[2].partition(":")[0]
     assert float(advised) == approx(np.log(9 / 20) / 3.156 + 3.156 / 2, abs=0.12)
+    site.configure(costs={"miss": 20, "false_alarm": 1}, since=ago(seconds=-60))
+    site.pull()
+    assert "cost" not in site.alert("prior_drift").description
 
 
 @pytest.mark.parametrize(

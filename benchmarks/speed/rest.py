@@ -24,9 +24,9 @@ def _copies(bench: Bench, rows: int) -> Path:
         duckdb.sql(
             f"COPY (SELECT *, hash(id) % 1000 AS part {query}) TO '{folder}/parts' (FORMAT csv, PARTITION_BY part)"
         )
-        table = duckdb.sql(f"SELECT * REPLACE (timestamp::VARCHAR AS timestamp) {query}")
+        table = duckdb.connect().execute(f"SELECT * REPLACE (timestamp::VARCHAR AS timestamp) {query}")
         with closing(sqlite3.connect(folder / "rows.sqlite")) as db, db:
-            db.execute(f"CREATE TABLE outcomes ({', '.join(table.columns)})")
+            db.execute(f"CREATE TABLE outcomes ({', '.join(name for name, *_ in table.description)})")
             while some := table.fetchmany(10_000):
                 db.executemany("INSERT INTO outcomes VALUES (?, ?, ?, ?, ?, ?)", some)
         data.write(query, folder / "rows.jsonl")

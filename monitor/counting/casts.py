@@ -42,6 +42,18 @@ class Column:
             value = f"coalesce({value}, CASE WHEN NOT {thousands} THEN {comma} END)"
         return value
 
+    def score(self, decimal_comma: bool) -> str:
+        """As `real`, and also as spreadsheets show it: 1.5%, −0.7, and 1,000 where other commas are decimal."""
+        if self.type != "VARCHAR":
+            return self.real
+        digits = f"replace(rtrim({self.trimmed}, '% '), '−', '-')"
+        plain = Column(f"replace({digits}, ',', '.')" if decimal_comma else digits)
+        return f"coalesce(TRY_CAST({self.sql} AS DOUBLE), {plain.real} / if(ends_with({self.trimmed}, '%'), 100, 1))"
+
+    @property
+    def has_decimal_comma(self) -> str:
+        return f"CASE WHEN contains({self.text}, ',') THEN {self.score(False)} IS NOT NULL END"
+
     @property
     def number(self) -> str:
         return f"CASE WHEN isfinite({self.real}) THEN {self.real} END"

@@ -12,7 +12,7 @@ from monitor.batch import connect
 _MB = 1_000_000
 _WORKING = 360 * _MB
 #: A fleet needs the memory for its counts, so it gets less for loading, and between loads only a small cache.
-_FLEET, _FLEET_LOADING, _FLEET_RESTING = 16, 200 * _MB, 80 * _MB
+_FLEET, _FLEET_LOADING, _FLEET_RESTING = 16, 200 * _MB, 96 * _MB
 #: Until a checkpoint, DuckDB holds 17 kB for each block of 2,048 rows with a deleted one, and cannot spill that.
 _BLOCK_ROWS, _BLOCK_BYTES = 2048, 17_500
 #: It holds about this much for a ledger's small tables, and all ledgers may hold this much more.

@@ -55,6 +55,11 @@ class Ledger:
 
     def __init__(self, path: Path | None, engine: Path | Engine) -> None:
         """With no path, the ledger lives in memory. `engine` is a shared one, or a scratch folder for its own."""
+        if path and "?" in str(path.absolute()):
+            # DuckDB would take the rest for options, and look for the ledger's log in another place.
+            raise InputError(
+                f"{path.absolute().parent}: a ledger cannot be kept under a name with ?; pick another folder"
+            )
         self._place, self._name = str(path or ":memory:"), f"ledger_{uuid4().hex}"
         self.engine = Engine(engine) if isinstance(engine, Path) else engine
         self._owns_engine, self._deleted, self._meets_again = self.engine is not engine, 0, False

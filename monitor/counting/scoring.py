@@ -8,7 +8,6 @@ import numpy as np
 from duckdb import DuckDBPyConnection
 
 from monitor.batch import ROW, Recount
-from monitor.counting.casts import Column
 from monitor.spelling import DAY, HOUR, index_of
 from monitor.stats.rounding import LARGEST, Rounding
 
@@ -20,17 +19,23 @@ class Rounder:
     rounding: Rounding
     fitted_at: float = -np.inf
 
-    def fit(self, db: DuckDBPyConnection, column: Column, kept: str, size: int, now: float) -> Rounding:
-        """For the `size` rows of `raw` that are about to be staged."""
+    def fit(self, db: DuckDBPyConnection, score: str, n: str, kept: str, size: int, now: float) -> Rounding:
+        """For the `size` rows of `raw` that are about to be staged. `score` and the count `n` are SQL."""
         if size >= _SMALL_BATCH or abs(now - self.fitted_at) >= HOUR:
             sampled = f"FROM raw WHERE hash({ROW}) % {size // _FIT_ON + 1} = 0 AND {kept}"
-            rows = f"SELECT {column.real} AS score {sampled}"
+            rows = f"SELECT {score} AS score, ({n})::DOUBLE AS n {sampled}"
             if size < _FIT_ON // 2:
                 # A small batch says little of the top scores, so some of the day before join it.
                 [(latest,)] = db.execute("SELECT coalesce(max(bucket), 0) FROM scores").fetchall()
                 since = (min(latest, now) - DAY) * 1_000_000
-                rows += f" UNION ALL (SELECT score FROM stored WHERE ts >= {since} LIMIT {_FIT_ON // 2})"
-            scores = np.asarray(db.execute(f"FROM ({rows}) WHERE abs(score) <= {LARGEST}").fetchnumpy()["score"])
+                rows += (
+                    f" UNION ALL (SELECT score, coalesce(n, 1) FROM stored WHERE ts >= {since} LIMIT {_FIT_ON // 2})"
+                )
+            found = db.execute(f"FROM ({rows}) WHERE abs(score) <= {LARGEST} AND n > 0").fetchnumpy()
+            scores, ends = np.asarray(found["score"]), np.cumsum(found["n"])
+            if len(scores) and ends[-1] != len(scores):
+                # As many draws as rows, each row in proportion to the outcomes that it stands for.
+                scores = scores[np.searchsorted(ends, np.linspace(0, ends[-1], len(scores), endpoint=False), "right")]
             self.rounding, self.fitted_at = self.rounding.refitted(scores), now
         return self.rounding
 

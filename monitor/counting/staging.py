@@ -92,7 +92,13 @@ def stage(
     names = {field: counted_column(field) if raw.recount else getattr(rules.columns, field) for field in rules.fields}
     fields = {field: column for field, name in names.items() if (column := find(name))}
     kept = _kept(db, rules, {name: find(name) for name in rules.where})
-    rounding = rounder.fit(db, fields["score"], kept, batch.size, now) if "score" in fields else Rounding()
+    score, rounding = "NULL", Rounding()
+    if column := fields.get("score"):
+        commas = (
+            column.type == "VARCHAR" and db.execute(f"FROM raw WHERE {column.has_decimal_comma} LIMIT 1").fetchall()
+        )
+        score, n = column.score(bool(commas)), fields["count"].number if "count" in fields else "1"
+        rounding = rounder.fit(db, score, n, kept, batch.size, now)
 
     def usual_time(column: Column) -> str:
         return column.micros(rules.source.timestamp_format)
@@ -103,6 +109,8 @@ def stage(
 
     def cast(time: Callable[[Column], str]) -> None:
         values, faults = _read(db, fields, rules, classes, kept, time, digest)
+        if "score" in fields:
+            values |= {"score": score, "bad_score": fields["score"].filled}
         for slot, name in enumerate(slots):
             if name in rules.segments:
                 segment = SegmentColumn(name, find(name) or Column("NULL"), rules.max_segments, rules.idle_after)
@@ -204,8 +212,6 @@ def _read(
             if rules.role != "audit" or "id" in fields:
                 dated = f"labelled_at = 0 OR {Column.plausible('labelled_at')}"
                 faults["bad_labelled_at"] = f"actual >= 0 AND NOT coalesce({dated}, false)"
-    if column := fields.get("score"):
-        values["score"], values["bad_score"] = column.real, column.filled
     if column := fields.get("count"):
         values["n"] = column.whole_number
         faults["bad_count"] = "n IS NULL OR n NOT BETWEEN 0 AND 1e12"

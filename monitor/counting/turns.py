@@ -3,12 +3,12 @@
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 
-from monitor.counting.ledger import Ledger
+from monitor.batch import Batch
 
-#: A batch of this many rows is worth every core.
-LARGE = 50_000
+#: A batch of this many rows, or bytes, is worth every core and the memory for loading.
+_ROWS, _BYTES = 50_000, 4_000_000
 
 
 class Queue:
@@ -41,11 +41,9 @@ class Queue:
         return [ticket for ticket, began in self._began.items() if began > overdue][: self._places]
 
 
-_large, _small = Queue(1), Queue(2)
+#: Small work never waits behind large.
+LARGE, SMALL = Queue(1), Queue(2)
 
 
-@contextmanager
-def turn(ledger: Ledger, stop: threading.Event, large: bool = False) -> Iterator[None]:
-    """Small work never waits behind large."""
-    with (_large if large else _small).place(stop), ledger.engine.loading() if large else nullcontext():
-        yield
+def is_large(batch: Batch) -> bool:
+    return batch.size >= _ROWS or batch.bytes >= _BYTES

@@ -101,6 +101,8 @@ def _what_if_figures(summary: Summary, per: float) -> Iterator[tuple[str, str]]:
     if queue:
         yield f"Flagged per {amount(per)}", amount(queue["queue"])
         yield from ((f"  {name.replace('_', ' ')}", amount(queue[name])) for name in ("caught", "false_alarms"))
+        if summary.decision and (capacity := summary.decision.stakes.capacity) > 0:
+            yield "  of the review capacity", percent(queue["queue"] / per / capacity, 1)
         yield "Missed", amount(queue["missed"])
     if decision := summary.decision:
         if decision.curve:

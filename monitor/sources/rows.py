@@ -38,11 +38,12 @@ class ListRows:
         return self.rows
 
     def scan(self, db: DuckDBPyConnection, width: int) -> tuple[str, list[str]]:
-        document = json.dumps(self.rows, default=_text, ensure_ascii=False).encode(errors="replace").decode()
-        db.execute(
-            """CREATE OR REPLACE TEMP TABLE received AS SELECT unnest(from_json(?, '[["VARCHAR"]]')) AS fields""",
-            [document],
-        )
+        db.execute("CREATE OR REPLACE TEMP TABLE received (fields VARCHAR[])")
+        # DuckDB parses a document in memory, at several times its size.
+        for start in range(0, len(self.rows), 20_000):
+            text = json.dumps(self.rows[start : start + 20_000], default=_text, ensure_ascii=False)
+            document = text.encode(errors="replace").decode()
+            db.execute("""INSERT INTO received SELECT unnest(from_json(?, '[["VARCHAR"]]'))""", [document])
         return "received", [f"fields[{index + 1}]" for index in range(width)]
 
 
@@ -82,6 +83,7 @@ class RowBatch:
     columns: Sequence[str] = ()
     #: The id's column and then the cursor's, which together name one version of a row.
     version: Sequence[str] = ()
+    bytes = 0
 
     @property
     def size(self) -> int:

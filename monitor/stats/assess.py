@@ -94,7 +94,8 @@ def _window(
     policy = outlook.policy
     since = -np.inf if policy.since is None else policy.since + -policy.since % counts.width
     latest, ripe = ((max(end - length, since), end) for end in (now, labels.maturity.frontier))
-    outcomes, mature = counts.between(*latest).tally(), labels.mature.between(*ripe).tally()
+    cells = labels.mature.between(*ripe)
+    outcomes, mature = counts.between(*latest).tally(), cells.tally()
     bias = labels.bias
     estimates = estimate(
         mature,
@@ -109,6 +110,6 @@ def _window(
     expected, gap = accuracy_at(live.prevalence, claim.recall), claim.gap(live)
     selective = policy.label_mode == "sampled" or (bias is not None and bias.cause == "uneven")
     audit = plan_audit(mature.rows[0], policy.positive) if selective else None
-    decision = decide(policy, estimates, mature, outlook.scores if shown[0] else None, *ripe)
+    decision = decide(policy, estimates, cells, outlook.scores if shown[0] else None)
     provisional = outlook.over(outcomes, *latest) if shown[0] else None
     return Window(name, np.flatnonzero(shown), outcomes, mature, estimates, expected, gap, audit, decision, provisional)

@@ -45,13 +45,16 @@ class Histogram:
             negative = (np.arange(2) != positive)[:, None]
             rows, weight = rows + self.rows[:, 2:] * negative, weight + self.weight[:, 2:] * negative
         elif mode == "sampled":
-            weight = weight * ratio(self.rows.sum((0, 1)), rows.sum((0, 1)), 1)
+            weight = weight * ratio(self.rows.sum((0, 1)), weight.sum((0, 1)), 1)
         return rows[..., 0] + rows[..., 1], weight[..., 0] + weight[..., 1]
 
-    def is_selective(self, all_rows: Floats, mode: LabelMode) -> bool:
+    def serves(self, all_rows: Floats, mode: LabelMode) -> bool:
+        """Whether it stands for these rows. Under positives_only, they call negative what it has as unlabelled."""
+        return not self.is_selective(all_rows, by_label=mode != "positives_only")
+
+    def is_selective(self, all_rows: Floats, by_label: bool) -> bool:
         """Whether having a score goes with the prediction or the label. `all_rows` is [actual, predicted]."""
-        # Where only positives are reported, the negatives are unlabelled here and labelled in `all_rows`.
-        for axis in (0,) if mode == "positives_only" else (0, 1):
+        for axis in (0, 1) if by_label else (0,):
             scored, rows = (cells.sum(axis)[:2] for cells in (self.rows.sum(0), all_rows))
             share = ratio(scored, rows)
             if share.min() < share.max() * 0.9 and evidence(scored[0], rows[0], scored[1], rows[1]) > 25:

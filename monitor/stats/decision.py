@@ -7,11 +7,12 @@ import numpy as np
 
 from monitor.stats.advice import ENOUGH_LABELS, Advice, best_recall, least_cost
 from monitor.stats.arrays import Floats, ratio
-from monitor.stats.counts import Tally
+from monitor.stats.counts import Counts
 from monitor.stats.curves import Curve, Histogram, Scores
 from monitor.stats.estimates import Estimates, LabelMode
 from monitor.stats.policy import Policy
 from monitor.stats.rates import restate
+from monitor.stats.sampling import labelled_scores
 from monitor.stats.stakes import POLICIES, Stakes, worth
 from monitor.stats.wording import PER, amount, exact, number, percent
 
@@ -35,7 +36,7 @@ class Decision:
         """`rows` are the same outcomes by [actual, predicted], with a score or not."""
         if np.isnan(self.confusion).any() or not histogram.rows.any():
             return self
-        if histogram.is_selective(rows, mode):
+        if not histogram.serves(rows, mode):
             reason = "Whether a row has a score depends on its prediction or its label, so the curves are withheld."
             return replace(self, withheld=f"{reason} Give every row its score.")
         return replace(self, curve=Curve.of(histogram, mode, self.positive))
@@ -61,7 +62,11 @@ class Decision:
         return {policy: cost for policy, cost in costs.items() if not np.isnan(cost)}
 
     def sentences(self) -> list[str]:
-        return [sentence for sentence in (self.cost_sentence, self.withheld, self.advice_sentence) if sentence]
+        backward = self.curve and self.curve.roc_auc < 0.4 and not self.stakes.is_declared
+        warning = (
+            "Here the higher scores go with the negative class; check which class is positive." if backward else None
+        )
+        return [text for text in (self.cost_sentence, self.withheld, warning, self.advice_sentence) if text]
 
     @property
     def cost_sentence(self) -> str | None:
@@ -97,7 +102,7 @@ class Decision:
         if np.isnan(queue * capacity):
             return None
         fit = "fits within" if queue <= capacity else f"is {number(float(queue / capacity))} times"
-        return f"The queue {fit} the review capacity of {percent(capacity)}. Advice on the threshold takes scores."
+        return f"The queue {fit} the review capacity of {percent(capacity)}."
 
     def _cheapest(self, curve: Curve) -> Advice | None:
         return least_cost(curve, self.stakes, self._present_cost) if self.stakes.has_costs else None
@@ -119,14 +124,15 @@ class Decision:
         return None
 
 
-def decide(
-    policy: Policy, estimates: Estimates, tally: Tally, scores: Scores | None, start: float, end: float
-) -> Decision | None:
-    """For the whole model. `estimates` and `tally` are of the rows from `start` to `end`."""
+def decide(policy: Policy, estimates: Estimates, cells: Counts, scores: Scores | None) -> Decision | None:
+    """For the whole model. `estimates` are those of `cells`."""
     if policy.positive is None:
         return None
     decision = Decision(policy.stakes, estimates.confusion[0], policy.positive)
-    return decision.with_scores(scores(start, end), tally.rows[0], policy.label_mode) if scores else decision
+    if scores is None:
+        return decision
+    overall, mode = cells.only(0), policy.label_mode
+    return decision.with_scores(labelled_scores(scores, overall, mode), overall.tally().rows[0], mode)
 
 
 def _outcome(advice: Advice) -> str:

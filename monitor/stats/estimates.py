@@ -33,7 +33,7 @@ def estimate(tally: Tally, mode: LabelMode, distrusted: bool = False, unusable: 
     coverage = Coverage.of(tally)
     if mode == "sampled":
         # Begg and Greenes: each label stands for all the rows that were predicted alike.
-        scale = ratio(coverage.rows, coverage.labelled, 1)[:, None]
+        scale = ratio(coverage.rows, coverage.weight, 1)[:, None]
         weight, squares = weight * scale, squares * scale**2
         withheld = ((coverage.labelled == 0) & (coverage.rows > 0)).any(-1)
         no_precision = np.zeros_like(coverage.rows, bool)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from monitor.spelling import HOUR, MINUTE
+from monitor.spelling import DAY, HOUR, MINUTE
 from monitor.stats import sentences
 from monitor.stats.arrays import Bools, shift
 from monitor.stats.counts import Counts
@@ -17,6 +17,7 @@ DRIFT_ALERTS = ("accuracy_diverged", "prior_drift", "recall_dropped")
 WINDOW_ALERTS = ("evaluation_mix_mismatch", "below_baseline")
 #: How long a resolved alert is remembered, so that Alertmanager is sure to hear of it.
 _RESOLVED_FOR = 5 * MINUTE
+_TOLD_WITHIN = 3 * DAY
 
 
 @dataclass(frozen=True)
@@ -112,6 +113,10 @@ def verdicts(figures: Figures, alerts: Sequence[Alert]) -> dict[str, str]:
     sees_recall = (~np.isnan(drift.detectable_recall) | (reference.recall < 0.05)).sum(1) >= 2
     declared = figures.policy.maturity is not None
     waiting = declared and figures.dates is not None and figures.maturity.frontier <= figures.dates[0]
+    # The predictions have moved, and the labels that will tell why are yet to come.
+    flags = figures.flags
+    if flags.shifted.on[-1:].any():
+        silent |= figures.maturity.frontier < min(flags.times[flags.shifted.onset[-1]] + _TOLD_WITHIN, flags.times[-1])
     conditions = {
         "unknown": (figures.bias is not None) | (~_has_estimates(figures) & (not waiting)),
         "both": moved & worse,

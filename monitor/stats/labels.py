@@ -12,6 +12,7 @@ from monitor.stats.counts import Counts
 from monitor.stats.coverage import Coverage, never_labelled
 from monitor.stats.maturity import Delays, Maturity, find_maturity
 from monitor.stats.policy import Policy
+from monitor.stats.sampling import reweighted
 from monitor.stats.wording import percent
 
 _LOOK_BACK = 30 * DAY
@@ -68,7 +69,9 @@ class Labels:
 
 
 def as_declared(mature: Counts, policy: Policy) -> Counts:
-    """Where only positives are reported, a mature row with no label is a negative."""
+    """Where only positives are reported, a mature row with no label is a negative. Samples get their weights."""
+    if policy.label_mode == "sampled":
+        return reweighted(mature)
     if policy.label_mode != "positives_only" or policy.positive is None:
         return mature
     return mature.labelled_as(1 - policy.positive)

@@ -14,6 +14,7 @@ from monitor.stats.labels import as_declared
 from monitor.stats.policy import Policy
 from monitor.stats.provisional import Profile, Provisional, from_predictions, from_scores
 from monitor.stats.reference import ENOUGH_ROWS, Reference
+from monitor.stats.sampling import labelled_scores
 from monitor.stats.usual import SPANS
 
 
@@ -46,9 +47,12 @@ class Outlook:
             return Provisional.withhold(classes, "that takes the rates of an evaluation or a learned reference")
         profile = Profile(profile.shares, np.minimum(profile.rows, self._steady_rows(end - start)))
         positive, found = self.policy.positive, None
+        predicted = predicted_share(outcomes)[0]
         if self.scores and known and positive is not None:
-            found = from_scores(self.scores(start, end), known, mode, positive, profile.rows)
-        return found or from_predictions(predicted_share(outcomes)[0], rows, profile)
+            live = self.scores(start, end)
+            if not live.is_selective(outcomes.rows[0], by_label=False):
+                found = from_scores(live, predicted, known, mode, positive, profile.rows)
+        return found or from_predictions(predicted, rows, profile)
 
     @cached_property
     def _known(self) -> tuple[Profile | None, Histogram | None, LabelMode]:
@@ -56,10 +60,11 @@ class Outlook:
         policy, learned = self.policy, self.reference.recall_rows.only(0)
         evaluation = policy.evaluation
         if len(learned.rows) and not (policy.reference.is_evaluation and evaluation and evaluation.history):
-            profile = profile_of(as_declared(learned, policy).tally(), policy.label_mode)
+            tally, mode = as_declared(learned, policy).tally(), policy.label_mode
+            profile = profile_of(tally, mode)
             if (profile.rows >= ENOUGH_ROWS).all() or evaluation is None:
-                span = float(learned.bucket[0]), float(learned.bucket[-1] + learned.width)
-                return profile, self.scores(*span) if self.scores else None, policy.label_mode
+                known = labelled_scores(self.scores, learned, mode) if self.scores else None
+                return profile, known if known and known.serves(tally.rows[0], mode) else None, mode
         if evaluation is None or evaluation.predicted is None:
             return None, None, "complete"
         return Profile(evaluation.predicted, evaluation.rows), evaluation.scores, "complete"

@@ -87,7 +87,9 @@ def from_predictions(predicted: Floats, rows: float, profile: Profile) -> Provis
     return _informative(Provisional(np.array([1 - share, share]), limits))
 
 
-def from_scores(live: Histogram, known: Histogram, mode: LabelMode, positive: int, rows: Floats) -> Provisional | None:
+def from_scores(
+    live: Histogram, predicted: Floats, known: Histogram, mode: LabelMode, positive: int, rows: Floats
+) -> Provisional | None:
     """Narrower than from predictions, and it can tell when the scores have changed. None if they cannot serve.
 
     `known` has the labels, and is worth at most `rows` plain rows of each class.
@@ -105,7 +107,9 @@ def from_scores(live: Histogram, known: Histogram, mode: LabelMode, positive: in
     profile = Profile(shares, np.minimum(rows, counted.sum(0)))
     if len(cuts) < 3 or _unfit(profile):
         return None
-    seen = ranges(live.scores, live.weight.sum((1, 2)))
+    # Unlabelled rows may be here as well as in the weights of labelled ones, so only the predictions' mix is weighted.
+    by_prediction = live.rows.sum(1) if live.rows[:, 2].any() else live.weight.sum(1)
+    seen = ranges(live.scores, ratio(by_prediction, by_prediction.sum(0), 0) @ predicted)
     mix, error, misfit = _unmix(seen / seen.sum(), live.rows.sum(), profile)
     if chdtrc(len(seen) - 2, misfit) < 0.01 or (mix < -3 * error).any():
         return Provisional.withhold(2, "no class mix would give these scores, so the inputs or the model have changed")

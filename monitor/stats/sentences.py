@@ -1,17 +1,16 @@
 """What each alert says: plain sentences, with the figures that a person needs to act."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from monitor.spelling import DAY, format_duration
-from monitor.stats.arrays import Bools, Floats
+from monitor.stats.arrays import Bools, Floats, take
 from monitor.stats.attribution import Attribution, attribute
 from monitor.stats.counts import Counts
 from monitor.stats.curves import Scores
-from monitor.stats.decision import decide
+from monitor.stats.decision import Decision, decide
 from monitor.stats.estimates import Estimates, estimate, predicted_share
 from monitor.stats.labels import Bias, as_declared
 from monitor.stats.pipeline import Silence, SourceHealth
@@ -84,15 +83,18 @@ class Change:
         figures = self._figures
         if self._segment or figures.positive is None:
             return None
-        cells = as_declared(self._cells.only(0), figures.policy)
-        tally, span = cells.tally(), (self._onset, figures.maturity.frontier)
-        since = decide(figures.policy, self._estimate(cells), tally, self._scores, *span)
         longest = figures.longest(0).decision
-        assert since
         # While the recalls hold, the scores of each class do too, and the longest window has more of them.
         if longest and longest.curve and not figures.drift.recall.on[0, :, -1].any():
-            since = replace(since, curve=longest.at(self._live.prevalence[0, figures.positive]).curve)
-        return _joined(since.cost_sentence, since.advice_sentence if since.advice else None)
+            decision: Decision | None = longest.at(self._live.prevalence[0, figures.positive])
+        else:
+            # An earlier version's errors and scores say nothing of this one's.
+            cells = self._cells.only(0)
+            cells = take(cells, cells.bucket >= (figures.policy.since or 0))
+            decision = decide(figures.policy, self._estimate(cells), as_declared(cells, figures.policy), self._scores)
+        return (
+            _joined(decision.cost_sentence, decision.advice_sentence if decision.advice else None) if decision else None
+        )
 
     def _estimate(self, cells: Counts) -> Estimates:
         return estimate(as_declared(cells, self._figures.policy).tally(), self._figures.policy.label_mode)

@@ -203,3 +203,11 @@ def test_project_says_whether_the_model_pays_and_infers_the_prior_from_the_flag_
 def test_project_refuses_what_is_ambiguous_or_impossible(options, message):
     with pytest.raises(InputError, match=message):
         CliRunner().invoke(app, [*map(str, WORKED[:-2]), *options], catch_exceptions=False)
+
+
+def test_in_a_balanced_file_the_scores_say_which_class_is_positive(report):
+    actual, scores = scored(np.random.default_rng(3), 600, 0.55)
+    assert report(SCORED + as_csv(actual, scores))["positive"] == "defect"
+    assert "higher scores go with the negative class" in report(
+        SCORED + as_csv(actual, scores), "--positive", "good", as_json=False
+    )

@@ -2,12 +2,13 @@
 
 import threading
 
+import duckdb
 import numpy as np
 import pytest
 from prometheus_client import CollectorRegistry, Gauge, generate_latest
 
-from monitor.audit import count_file
 from monitor.config.sources import Columns, FilesSource
+from monitor.counted import count_file
 from monitor.counting import engine, keys, merge
 from monitor.counting.ledger import Ledger
 from monitor.counting.rules import RowRules
@@ -127,3 +128,17 @@ def test_lines_are_the_client_librarys_whatever_is_in_a_label():
     ours = page([render(sample("source_up", 0.25, name, "outcomes"))])
     assert ours.splitlines()[2:] == generate_latest(registry).splitlines()[2:]
     assert Metrics(ours)("source_up", model=name) == 0.25
+
+
+def test_a_small_batch_that_finds_the_memory_taken_is_counted_as_a_large_one(site, monkeypatch):
+    run = merge.Merge.run
+
+    def crowded(self):
+        monkeypatch.setattr(merge.Merge, "run", run)
+        run(self)
+        raise duckdb.OutOfMemoryException("taken")
+
+    monkeypatch.setattr(merge.Merge, "run", crowded)
+    site.write("a.csv", HEADER + rows(range(10)))
+    metrics = site.pull()
+    assert (metrics.rows(), metrics("rows_read_total"), site.faults) == (10, 10, [])

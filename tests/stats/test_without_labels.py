@@ -54,10 +54,12 @@ def test_a_month_without_labels_warns_and_estimates_but_raises_no_prior_drift(si
     site.configure(columns={"count": "n"}, evaluation=EVALUATION, labels={"maturity": "30d"})
     site.write("a.csv", COUNTED + line(50, 30) + unlabelled(line(30, 2)))
     site.now -= 2 * DAY
-    assert "flag_rate_shifted" not in site.pull().firing()
+    metrics = site.pull()
+    assert ("flag_rate_shifted" in metrics.firing(), metrics.verdict()) == (False, "steady")
     site.write("a.csv", unlabelled(line(2, 0, prevalence=0.006)), append=True)
     metrics = site.pull(2 * DAY)
     assert metrics.firing() - {"below_baseline", "evaluation_mix_mismatch"} == {"flag_rate_shifted"}
+    assert metrics.verdict() == "unknown"
     assert provisional(metrics) == approx([0.0057, 0.006, 0.0063], abs=1e-4)
     assert metrics("reference_predicted_ratio", label="defect") == approx(0.04264)
     assert site.alert("flag_rate_shifted").description.startswith(
@@ -146,3 +148,19 @@ def test_scores_narrow_it_and_expose_a_slip_that_predictions_would_take_for_the_
     assert lower < actual.mean() < upper
     assert upper - lower < 0.7 * (wide_upper - wide_lower)
     assert found["slip"] == [None] * 3
+
+
+@pytest.mark.parametrize("case", ["only flags have scores", "audits have weights"])
+def test_scores_that_are_selective_or_weighted_do_not_mislead_it(site, case):
+    rng = np.random.default_rng(3)
+    actual, scores = scored(rng, 120_000, 0.02)
+    flagged, some, ages = scores >= 1.75, rng.random(120_000) < 0.1, rng.integers(1, 20 * DAY, 120_000)
+    if case == "only flags have scores":
+        text = SCORED + as_csv(actual, np.where(flagged | some, scores.astype(str), ""), flagged, ages=ages)
+    else:
+        lines = (SCORED + as_csv(actual, scores, labelled=flagged | some, ages=ages)).splitlines()
+        weights = ["w", *np.where(flagged, "1", np.where(some, "10", ""))]
+        text = "".join(f"{row},{weight}\n" for row, weight in zip(lines, weights, strict=True))
+        site.configure(columns={"weight": "w"}, labels={"maturity": "0s"})
+    site.write("a.csv", text)
+    assert provisional(site.pull(), "7d")[1] == approx(0.02, abs=0.004)

@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 
 import pytest
 
+from monitor.counting.backup import back_up
 from monitor.counting.state import StateFolder
 from monitor.errors import PriorwatchError
 from monitor.spelling import HOUR
@@ -137,3 +138,14 @@ def test_a_second_daemon_is_refused_and_disturbs_nothing(site):
         done = priorwatch("run", "--config", site.config, "--listen", "127.0.0.1:0", status=1)
         assert "state: in use by another priorwatch; stop that one, or set another state_dir" in done.stderr
         assert (state.scratch / "piece").exists()
+
+
+def test_a_folder_with_a_question_mark_is_refused_rather_than_losing_the_log(site):
+    site.write("a.csv", HEADER + rows(range(10)))
+    site.pull()
+    [outcome] = back_up(site.folder / "state", site.folder / "what?")
+    assert "cannot be kept under a name with ?" in str(outcome)
+    assert contents(site.folder / "what?") == {}
+    site.configure({"state_dir": "what?"})
+    site.pull()
+    assert "cannot be kept under a name with ?" in site.faults[0]

@@ -55,6 +55,10 @@ class _FileBatch:
         return sum(step.piece.size for step in self.steps if step.piece)
 
     @property
+    def bytes(self) -> int:
+        return sum(step.piece.file.stat().st_size for step in self.steps if step.piece and step.piece.spooled)
+
+    @property
     def cursors(self) -> Cursors:
         return {step.path: step.cursor.to_json() for step in self.steps}
 

@@ -76,6 +76,7 @@ class _Buckets:
     #: How many more rows than before met each fate.
     fates: Counter[str] = field(default_factory=Counter)
     rejections: Sequence[Rejections] = ()
+    bytes = 0
 
     @property
     def size(self) -> int:
