@@ -48,5 +48,5 @@ def start(bench: Bench) -> None:
     for name, result in bench.in_turns({name: partial(timed, job) for name, job in jobs.items()}).items():
         print(f"{name}: {result.seconds:.2f} s")
     for name in ("priorwatch", "nannyml", "evidently"):
-        size = sum(file.lstat().st_size for file in (bench.folder / name).rglob("*"))
+        size = sum(file.lstat().st_size for file in (bench.folder / name).rglob("*") if "pip" not in file.parts)
         print(f"an environment with {name}: {size / 1e6:,.0f} MB")

@@ -79,7 +79,7 @@ def scrape(bench: Bench) -> None:
     shutil.rmtree(work, ignore_errors=True)
     history = data.write(data.outcomes(300_000, time.time() - data.SECONDS, segments=100), work / "history.parquet")
     (work / "large").mkdir()
-    models = [data.model(history, f"m{n}") for n in range(16)] + [data.model(work / "large", "large")]
+    models = [data.model(history, f"m{n}") for n in range(19)] + [data.model(work / "large", "large")]
     config = data.config(work, *models, interval="5s")
     with serving([*PRIORWATCH, "run", "--config", config, "--listen", "127.0.0.1:{port}"]) as ours:
         ours += "/metrics"

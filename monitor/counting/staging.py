@@ -95,7 +95,8 @@ def stage(
     score, rounding = "NULL", Rounding()
     if column := fields.get("score"):
         commas = (
-            column.type == "VARCHAR" and db.execute(f"FROM raw WHERE {column.has_decimal_comma} LIMIT 1").fetchall()
+            column.type == "VARCHAR"
+            and db.execute(f"FROM (FROM raw LIMIT 100000) WHERE {column.has_decimal_comma} LIMIT 1").fetchall()
         )
         score, n = column.score(bool(commas)), fields["count"].number if "count" in fields else "1"
         rounding = rounder.fit(db, score, n, kept, batch.size, now)

@@ -7,7 +7,7 @@ from itertools import chain
 from threading import Lock
 
 from monitor import __version__
-from monitor.outputs.exposition import Rendered, page, render
+from monitor.outputs.exposition import Rendered, Text, page, render, texts
 from monitor.outputs.samples import labelled_samples, sample
 from monitor.stats.findings import update_alerts
 from monitor.stats.snapshot import Alert, Snapshot
@@ -76,10 +76,13 @@ class Board:
         return self._was_ready
 
     def metrics(self) -> bytes:
+        return page(self.metric_texts())
+
+    def metric_texts(self) -> list[Text]:
         with self._lock:
             own = [found for name, value in self._values.items() for found in sample(name, value)]
         own += sample("build_info", 1, __version__, platform.python_version())
-        return page([*(entry.rendered for entry in self._shown()), render(own)])
+        return list(texts([*(entry.rendered for entry in self._shown()), render(own)]))
 
     def alerts(self, now: float) -> Iterator[tuple[str, Alert, Mapping[str, str]]]:
         """Each alert to push, with its model and that model's extra labels."""

@@ -1,5 +1,7 @@
 """The text of /metrics. Each model's part is rendered once a cycle, so that a scrape only joins bytes."""
 
+import struct
+import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
@@ -13,8 +15,19 @@ from monitor.outputs.samples import Grid
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 
+_GZIP_HEADER, _LAST_BLOCK = b"\x1f\x8b\x08\0\0\0\0\0\0\xff", b"\x03\0"
+
+
+class Text:
+    """Lines of the page, also as deflate blocks that any others may follow. Prometheus always asks for gzip."""
+
+    def __init__(self, plain: bytes) -> None:
+        packer = zlib.compressobj(1, wbits=-12, memLevel=5)
+        self.plain, self.deflated = plain, packer.compress(plain) + packer.flush(zlib.Z_FULL_FLUSH)
+
+
 #: For each metric, its samples' lines.
-Rendered = Mapping[str, bytes]
+Rendered = Mapping[str, Text]
 
 
 def render(grids: Iterable[Grid]) -> Rendered:
@@ -23,7 +36,7 @@ def render(grids: Iterable[Grid]) -> Rendered:
     for grid in grids:
         # NaN is the one value that differs from itself.
         lines[grid.name] += [f"{head} {value!r}\n" for head, value in series(grid) if value == value]
-    return {name: "".join(text).encode() for name, text in lines.items() if text}
+    return {name: Text("".join(text).encode()) for name, text in lines.items() if text}
 
 
 def series(grid: Grid) -> Iterator[tuple[str, float]]:
@@ -40,21 +53,32 @@ def escaped(text: str) -> str:
 
 
 @cache
-def _header(name: str) -> bytes:
+def _header(name: str) -> Text:
     entry = METRICS[name]
     family = Metric(PREFIX + name.removesuffix("_total"), entry.help, entry.type)
-    return generate_latest(SimpleNamespace(collect=lambda: [family]))
+    return Text(generate_latest(SimpleNamespace(collect=lambda: [family])))
 
 
-def page(parts: Iterable[Rendered]) -> bytes:
+def texts(parts: Iterable[Rendered]) -> Iterator[Text]:
     """The format wants all samples of a metric together, whichever model they are from."""
     parts = list(parts)
-    lines = []
     for name in METRICS:
         if found := [part[name] for part in parts if name in part]:
-            lines += [_header(name), *found]
-    return b"".join(lines)
+            yield from (_header(name), *found)
 
 
-def process_metrics() -> bytes:
-    return generate_latest(ProcessCollector(registry=CollectorRegistry()))
+def page(pieces: Iterable[Text]) -> bytes:
+    return b"".join(text.plain for text in pieces)
+
+
+def gzipped_page(pieces: Iterable[Text]) -> bytes:
+    """One gzip member (RFC 1952) around the pieces as they were compressed before."""
+    packed, checksum, size = [], 0, 0
+    for text in pieces:
+        packed.append(text.deflated)
+        checksum, size = zlib.crc32(text.plain, checksum), size + len(text.plain)
+    return b"".join([_GZIP_HEADER, *packed, _LAST_BLOCK, struct.pack("<II", checksum, size % 2**32)])
+
+
+def process_metrics() -> Text:
+    return Text(generate_latest(ProcessCollector(registry=CollectorRegistry())))

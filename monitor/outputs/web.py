@@ -26,7 +26,7 @@ from monitor.errors import PriorwatchError, explain
 from monitor.outputs import pages
 from monitor.outputs.access import Access
 from monitor.outputs.board import Board
-from monitor.outputs.exposition import CONTENT_TYPE, page, process_metrics, render
+from monitor.outputs.exposition import CONTENT_TYPE, gzipped_page, page, process_metrics, render, texts
 from monitor.outputs.samples import sample
 from monitor.outputs.status import status_document
 
@@ -62,10 +62,14 @@ def application(
 ) -> Starlette:
     """`access` and `runbook_url` are asked on each request, as a reload changes them. `reload` returns its fault."""
 
-    def metrics(_: Request) -> Response:
+    def metrics(request: Request) -> Response:
         # The shipped rules and dashboards take their links from this, so that one setting moves them all.
-        link = page([render(sample("runbook_info", 1, url))]) if (url := runbook_url()) else b""
-        return Response(board.metrics() + link + process_metrics(), media_type=CONTENT_TYPE)
+        link = texts([render(sample("runbook_info", 1, url))]) if (url := runbook_url()) else ()
+        pieces = [*board.metric_texts(), *link, process_metrics()]
+        if "gzip" not in request.headers.get("accept-encoding", ""):
+            return Response(page(pieces), media_type=CONTENT_TYPE)
+        headers = {"Content-Encoding": "gzip", "Vary": "Accept-Encoding"}
+        return Response(gzipped_page(pieces), headers=headers, media_type=CONTENT_TYPE)
 
     def status(_: Request) -> Response:
         models = [status_document(snapshot) for snapshot in board.snapshots]

@@ -1,5 +1,6 @@
 """Each thing that is done only for speed must give what the plain way gives."""
 
+import gzip
 import threading
 
 import duckdb
@@ -13,7 +14,7 @@ from monitor.counting import engine, keys, merge
 from monitor.counting.ledger import Ledger
 from monitor.counting.rules import RowRules
 from monitor.counting.turns import Queue
-from monitor.outputs.exposition import page, render
+from monitor.outputs.exposition import gzipped_page, page, render, texts
 from monitor.outputs.samples import sample
 from monitor.spelling import DAY
 from monitor.stats.memo import remembered
@@ -125,7 +126,9 @@ def test_lines_are_the_client_librarys_whatever_is_in_a_label():
     name = 'a "b" \\n {0} {{x}} %s\nü'
     gauge = Gauge("priorwatch_source_up", "", ["model", "source"], registry=(registry := CollectorRegistry()))
     gauge.labels(name, "outcomes").set(0.25)
-    ours = page([render(sample("source_up", 0.25, name, "outcomes"))])
+    pieces = list(texts([render(sample("source_up", 0.25, name, "outcomes"))]))
+    ours = page(pieces)
+    assert gzip.decompress(gzipped_page(pieces * 3)) == ours * 3
     assert ours.splitlines()[2:] == generate_latest(registry).splitlines()[2:]
     assert Metrics(ours)("source_up", model=name) == 0.25
 

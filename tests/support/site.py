@@ -8,7 +8,7 @@ from contextlib import ExitStack
 from monitor.config.load import load_config
 from monitor.counting.state import StateFolder
 from monitor.cycle import Clock, Cycle
-from monitor.outputs.exposition import page, render
+from monitor.outputs.exposition import page, render, texts
 from monitor.outputs.samples import model_samples
 from monitor.policy import build_policy
 from monitor.spelling import DAY, HOUR, format_time
@@ -82,7 +82,7 @@ class Site(ExitStack):
         self.snapshot = self._cycle.run()
         self.faults = [str(fault) for fault in self._cycle.faults]
         assert not any("bug in priorwatch" in fault for fault in self.faults), self.faults
-        return Metrics(page([render(model_samples(self.snapshot))]))
+        return Metrics(page(texts([render(model_samples(self.snapshot))])))
 
     def restart(self):
         self.close()

@@ -15,10 +15,10 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from monitor import spelling
-from monitor.audit import count_file
 from monitor.batch import PART, Part, connect, literals
 from monitor.config.load import load_config
 from monitor.config.sources import Columns, FilesSource
+from monitor.counted import count_file
 from monitor.counting.casts import Column
 from monitor.counting.dates import DateOrders
 from monitor.counting.rules import RowRules
