@@ -16,7 +16,9 @@ from tempfile import TemporaryDirectory
 
 import psycopg
 
-from benchmarks.load import END, START, measure
+from benchmarks.speed.data import SECONDS, START
+from benchmarks.speed.processes import timed
+from monitor.spelling import format_time
 from tests.support.databases import ENCODED, postgres
 from tests.support.metrics import Metrics
 
@@ -38,8 +40,8 @@ def once(folder: Path, model: dict[str, object], state: str) -> tuple[float, flo
     """Seconds and peak megabytes of one `run --once`, and the rows in its 30-day window."""
     model = {"name": "line", "classes": ["good", "defect"], "segments": "line"} | model
     (folder / "config.yaml").write_text(json.dumps({"state_dir": state, "models": [model]}))
-    command = [sys.executable, "-m", "monitor", "run", "-c", "config.yaml", "--once", "--at", END]
-    seconds, megabytes, out = measure([*command, "--log-level", "error"], folder)
+    command = [sys.executable, "-m", "monitor", "run", "-c", folder / "config.yaml", "--once"]
+    seconds, megabytes, out = timed([*command, "--at", format_time(START + SECONDS), "--log-level", "error"])
     return seconds, megabytes, Metrics(out).rows()
 
 
@@ -57,7 +59,7 @@ def main() -> None:
         model = {"source": {"kind": "sql", "url": url, "table": "outcomes"}}
         theirs, ours = [], []
         for run in range(options.runs):
-            theirs.append(measure([sys.executable, "-c", PANDAS, url.replace("://", "+psycopg://")], folder))
+            theirs.append(timed([sys.executable, "-c", PANDAS, url.replace("://", "+psycopg://")]))
             ours.append(once(folder, model, f"state-{run}"))
         again, _, _ = once(folder, model, "state-0")
     pandas, backfill = (statistics.median(seconds for seconds, _, _ in runs) for runs in (theirs, ours))

@@ -15,7 +15,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.load import START
+from benchmarks.speed.data import START
 from benchmarks.sql import once
 from tests.support import databases
 
