@@ -17,11 +17,12 @@ from monitor.counting import schema
 from monitor.counting.dates import DateOrders
 from monitor.counting.engine import Engine
 from monitor.counting.keys import KeyFilter
-from monitor.counting.merge import MICROS, REFUSED, Merge
+from monitor.counting.merge import REFUSED, Merge
 from monitor.counting.rules import RowRules
 from monitor.counting.scoring import Rounder, replace_scores
 from monitor.counting.seen import forget_seen, skip_seen
 from monitor.counting.staging import stage
+from monitor.counting.tallies import MICROS
 from monitor.counting.vocabulary import Classes
 from monitor.errors import InputError, PriorwatchError, explain
 from monitor.spelling import DAY, HOUR, index_of

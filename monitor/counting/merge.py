@@ -8,8 +8,7 @@ from duckdb import DuckDBPyConnection
 from monitor.batch import BAD_SCORE, Part
 from monitor.counting.keys import FEW_ROWS, Hashes, KeyFilter, batch_hashes, repeats
 from monitor.counting.schema import widen
-from monitor.counting.tallies import MICROS as MICROS
-from monitor.counting.tallies import tally
+from monitor.counting.tallies import MICROS, tally
 from monitor.spelling import MINUTE
 
 #: Rows refused by staging or by the merge, and those that count without their score.

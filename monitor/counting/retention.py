@@ -6,9 +6,9 @@ from monitor.batch import OWN_TABLES, literal
 from monitor.config.model import Model
 from monitor.counting.jumps import believed, in_doubt
 from monitor.counting.ledger import Ledger
-from monitor.counting.merge import MICROS
 from monitor.counting.schema import SUMS
 from monitor.counting.seen import expire_seen
+from monitor.counting.tallies import MICROS
 from monitor.counting.vocabulary import ALL
 from monitor.spelling import DAY, HOUR
 from monitor.stats.snapshot import Figures
