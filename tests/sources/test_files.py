@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import duckdb
 import pytest
 
-from monitor.sources.files import content, prefixes, stores
+from monitor.sources.files import content, prefixes, stores, text
 from tests.support.site import ago
 
 HEADER = "timestamp,predicted,actual\n"
@@ -248,10 +248,11 @@ def test_odd_names_are_taken_literally_and_unfinished_ones_are_skipped(site):
 
 @pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
 def test_chunk_borders_change_neither_counts_nor_line_numbers(site, monkeypatch, caplog, ending):
-    monkeypatch.setattr(content, "_CHUNK", 97)
+    monkeypatch.setattr(text, "_CHUNK", 97)
+    monkeypatch.setattr(text, "_PIECE", 300)
     row = f'{ago(1)},good,good,"two\nlines, ""quoted"""\n'
-    text = "timestamp,predicted,actual,note\n" + row * 30 + f"\n{ago(1)},good,defekt,\n" + row * 30
-    site.write("a.csv", text.replace("\n", ending))
+    body = "timestamp,predicted,actual,note\n" + row * 30 + f"\n{ago(1)},good,defekt,\n" + row * 30
+    site.write("a.csv", body.replace("\n", ending))
     assert site.pull().rows() == 60
     assert 'a.csv line 63: actual "defekt" is not one of good, defect; fix it or add it to classes' in caplog.text
 

@@ -23,7 +23,7 @@ from monitor.counting.casts import Column
 from monitor.counting.dates import DateOrders
 from monitor.counting.rules import RowRules
 from monitor.errors import InputError
-from monitor.sources.files import content, lines
+from monitor.sources.files import content, lines, text
 from monitor.sources.files.cursor import Position
 from monitor.sources.files.dialect import Dialect
 from monitor.sources.watermark import rank
@@ -121,7 +121,7 @@ def test_a_time_is_read_rightly_or_not_at_all_whatever_stands_beside_it(moment, 
 
 
 def pieces_of(data, chunk):
-    with TemporaryDirectory() as name, patch.object(content, "_CHUNK", chunk):
+    with TemporaryDirectory() as name, patch.multiple(text, _CHUNK=chunk, _PIECE=3 * chunk):
         file = Path(name, "file")
         file.write_bytes(data)
         with content.open_content("f", file, FilesSource(path=file), ["actual"], True, Path(name)) as opened:

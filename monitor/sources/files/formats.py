@@ -5,7 +5,7 @@ import json
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, cached_property
 from itertools import islice
 from pathlib import Path
@@ -21,6 +21,9 @@ from monitor.sources.files.dialect import Dialect
 from monitor.sources.files.lines import line_ends
 from monitor.spelling import match_column, quoted
 
+#: DuckDB copies the rows of a smaller file a second time, to fill a group of this many.
+ROW_GROUP = 122_880
+
 
 @dataclass
 class Piece:
@@ -33,15 +36,16 @@ class Piece:
     start: int
     end: Position
     #: Indices of lines that were blanked: for an unclosed quote, and for their number of fields.
-    broken: Sequence[int] = ()
-    misshapen: Sequence[int] = ()
+    broken: list[int] = field(default_factory=list)
+    misshapen: list[int] = field(default_factory=list)
     #: Whether bytes that are not UTF-8 were replaced.
     garbled: bool = False
     #: Indices of lines that the parser dropped.
     dropped: Sequence[int] = ()
-    #: Whether it is all of `file`, and whether that is a temporary copy.
+    #: Whether it is all of `file`.
     whole: bool = True
-    spooled: bool = False
+    #: The size of `file`, if that is a temporary copy of text.
+    bytes: int = 0
 
     @property
     def size(self) -> int:

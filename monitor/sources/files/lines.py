@@ -1,7 +1,7 @@
 """Lines of delimited text, without a Python loop over them: where records end, and which cannot be rows."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,9 +10,8 @@ from monitor.sources.files.dialect import MAX_LINE, Dialect
 
 Indices = NDArray[np.intp]
 Bits = NDArray[np.uint64]
-_BLOCK = 64 << 10
 #: DuckDB spends a kilobyte on each field that a line lacks, so it is left only this many.
-_FEW = 1000
+_FEW = 250
 
 
 def _is(text: bytes, byte: str) -> NDArray[np.bool_]:
@@ -20,19 +19,18 @@ def _is(text: bytes, byte: str) -> NDArray[np.bool_]:
 
 
 def _bits(text: bytes, byte: str) -> Bits:
-    """A bit for each byte of the text. Small blocks stay in the processor's cache."""
-    data = np.frombuffer(text, np.uint8)
-    return _packed(data[start : start + _BLOCK] == ord(byte) for start in range(0, len(data), _BLOCK))
+    """A bit for each byte of the text."""
+    return _packed(_is(text, byte))
 
 
-def _packed(blocks: Iterable[NDArray[np.bool_]]) -> Bits:
-    packed = b"".join(np.packbits(block, bitorder="little").tobytes() for block in blocks)
+def _packed(marks: NDArray[np.bool_]) -> Bits:
+    packed = np.packbits(marks, bitorder="little").tobytes()
     return np.frombuffer(packed + bytes(-len(packed) % 8), "<u8")
 
 
 def occurrences(text: bytes, byte: str) -> int:
     """Several times quicker than `bytes.count`."""
-    return int(np.bitwise_count(_bits(text, byte)).sum())
+    return int(np.count_nonzero(_is(text, byte)))
 
 
 def line_ends(text: bytes) -> Indices:
@@ -79,18 +77,18 @@ def without_misshapen(text: bytes, lines: int, dialect: Dialect) -> tuple[bytes,
     if abs(occurrences(text, dialect.delimiter) - lines * wanted) < _FEW:
         return text, ()
     data, separators, ends = np.frombuffer(text, np.uint8), _is(text, dialect.delimiter), line_ends(text)
-    found = _on_each_line(_packed([separators]), ends)
+    found = _on_each_line(_packed(separators), ends)
     # Empty fields at the end of a line are no fault.
     empty_end = separators[ends - 1] | ((data[ends - 1] == ord('"')) & (data.take(ends - 2, mode="wrap") == ord('"')))
     excess = (found > wanted) & ~empty_end
     if excess.any() and b'"' in text:
         unquoted = separators & ~np.logical_xor.accumulate(_is(text, '"'))
-        excess &= _on_each_line(_packed([unquoted]), ends) > wanted
+        excess &= _on_each_line(_packed(unquoted), ends) > wanted
     lengths = np.diff(ends, prepend=-1)
     wrong = ((found < wanted) & (lengths > 1)) | excess
     if not wrong.any():
         return text, ()
-    filled = _on_each_line(_packed([~separators & (data > ord(" "))]), ends) > 0
+    filled = _on_each_line(_packed(~separators & (data > ord(" "))), ends) > 0
     kept = data[np.repeat(~wrong, lengths) | (data == ord("\n"))]
     return kept.tobytes(), np.flatnonzero(wrong & filled).tolist()
 

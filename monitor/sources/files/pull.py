@@ -4,7 +4,7 @@ import logging
 import time
 import zlib
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from itertools import count as count_from
 from pathlib import Path
@@ -15,6 +15,7 @@ import duckdb
 from monitor.batch import Batch, Cursors, Part, Raw, Reading
 from monitor.config.sources import FilesSource
 from monitor.errors import InputError, PriorwatchError, explain
+from monitor.sources.files.ahead import ahead
 from monitor.sources.files.content import Content, open_content
 from monitor.sources.files.cursor import Cursor, CursorIndex, Position
 from monitor.sources.files.formats import Piece
@@ -23,7 +24,9 @@ from monitor.spelling import MINUTE
 
 log = logging.getLogger(__name__)
 
-_BATCH_ROWS, _BATCH_PIECES = 1_000_000, 500
+_BATCH_ROWS, _BATCH_PIECES, _BATCH_BYTES = 1_000_000, 500, 256 << 20
+#: How many pieces of a large file are prepared in advance: about a batch.
+_AHEAD = 7
 #: What a file looks like that is damaged, or not yet written to its end.
 _CUT_SHORT = (EOFError, zlib.error, UnicodeError, duckdb.Error)
 UNREADABLE = (InputError, OSError, *_CUT_SHORT)
@@ -56,7 +59,7 @@ class _FileBatch:
 
     @property
     def bytes(self) -> int:
-        return sum(step.piece.file.stat().st_size for step in self.steps if step.piece and step.piece.spooled)
+        return sum(step.piece.bytes for step in self.steps if step.piece)
 
     @property
     def cursors(self) -> Cursors:
@@ -74,13 +77,14 @@ class _Pending:
         self.steps: list[_Step] = []
         self.heads: set[str] = set()
         self._pieces: list[Piece] = []
-        self._rows = 0
+        self._rows = self._bytes = 0
 
     def fits(self, piece: Piece) -> bool:
         if not self._pieces:
             return True
         alike = piece.format == self._pieces[0].format and piece.whole and self._pieces[0].whole
-        return alike and len(self._pieces) < _BATCH_PIECES and self._rows < _BATCH_ROWS
+        room = len(self._pieces) < _BATCH_PIECES and self._rows < _BATCH_ROWS and self._bytes < _BATCH_BYTES
+        return alike and room
 
     def add(self, step: _Step) -> None:
         self.steps.append(step)
@@ -88,6 +92,7 @@ class _Pending:
         if step.piece:
             self._pieces.append(step.piece)
             self._rows += step.piece.size
+            self._bytes += step.piece.bytes
 
 
 @dataclass(frozen=True)
@@ -216,9 +221,10 @@ class _Pull:
             rotated = bool(own and own.rotated and not own.position.head and not own.reread)
             cursor = Cursor(Position(), next(self._editions), own.edition if own else None, rotated)
         cursor = replace(cursor, position=start, stamp=None, inode=entry.inode, followed=entry.stray, gone=None)
-        for piece in content.pieces(start):
-            cursor = replace(cursor, position=piece.end)
-            yield _Step(path, cursor, piece)
+        with closing(ahead(content.pieces(start), _AHEAD)) as pieces:
+            for piece in pieces:
+                cursor = replace(cursor, position=piece.end)
+                yield _Step(path, cursor, piece)
         if not content.finished:
             log.info("%s: its last line has no end, and is read once the file is a minute old", path)
         stamp = entry.stamp if content.finished and content.proven and entry.lasting else None
@@ -287,7 +293,7 @@ _FLUSH = Cursor(Position(), 0)
 
 
 def _discard(piece: Piece) -> None:
-    if piece.spooled:
+    if piece.bytes:
         piece.file.unlink()
 
 
