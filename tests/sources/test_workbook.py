@@ -51,6 +51,25 @@ def test_two_sheets_with_outcomes_need_one_to_be_named(site):
     assert json.loads(priorwatch("report", file, "--sheet", "June", "--format", "json").stdout)["rows"] == 2
 
 
+def test_a_stray_cell_on_another_sheet_is_placed_and_can_be_passed_by(site):
+    content = workbook(Data=[HEADER, [1, TIME, "good", "good"]], Notes=[["About"]])
+    book = pytest.importorskip("openpyxl").load_workbook(io.BytesIO(content))
+    book["Notes"]["CQ1048576"] = "x"
+    book.save(file := io.BytesIO())
+    site.write("a.xlsx", file.getvalue())
+    site.pull()
+    assert 'a.xlsx sheet "Notes": needs over 1.5 GiB of memory' in site.faults[0]
+    site.configure(source={"path": "data/*", "sheet": "Data"})
+    assert (site.pull().rows(), site.faults) == (1, [])
+
+
+def test_a_table_may_begin_anywhere_on_its_sheet(site, caplog):
+    rows = [HEADER, [1, TIME, "good", "good"], [2, TIME, "good", "bad"]]
+    site.write("a.xlsx", workbook(Empty=[], Data=[[], [], *([None, None, *row] for row in rows)]))
+    assert (site.pull().rows(), site.faults) == (1, [])
+    assert 'a.xlsx line 5: actual "bad"' in caplog.text
+
+
 def test_a_workbook_cut_short_is_named(site):
     site.write("a.xlsx", workbook(Data=[HEADER])[:-50])
     site.pull()

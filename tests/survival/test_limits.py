@@ -44,6 +44,17 @@ def swollen_workbook():
     return file.getvalue()
 
 
+def rebuilt_workbook(sheet, string=b""):
+    plain, file = zipfile.ZipFile(io.BytesIO(workbook("A2"))), io.BytesIO()
+    parts = {name: plain.read(name) for name in plain.namelist()}
+    parts["xl/worksheets/sheet1.xml"] = b"<worksheet><sheetData>%s</sheetData></worksheet>" % sheet
+    parts["xl/sharedStrings.xml"] = b"<sst><si><t>%s</t></si></sst>" % string
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in parts.items():
+            archive.writestr(name, content)
+    return file.getvalue()
+
+
 def names(count):
     return ", ".join(f"c{n}" for n in range(count)).encode()
 
@@ -55,6 +66,11 @@ FILES = {
     "unpacks to over 200 times its size": lambda: gzip.compress(b"PAR1" * (1 << 18)) * 1000,
     "more than 200 different values": lambda: ROWS + b"".join(b"0,%d\n" % n for n in range(300_000)),
     "25,000,000 cells": lambda: workbook("XFD1048576"),
+    "delete any stray cell far from the rows": lambda: workbook("CQ1048576"),
+    "with the empty ones": lambda: workbook("Y1048576"),
+    'sheet "Sheet": needs over 1.5 GiB': lambda: rebuilt_workbook(
+        b'<row><c t="s"><v>0</v></c></row>' * 100_000, b"x" * 32_000
+    ),
     "over 1 GiB unpacked": swollen_workbook,
 }
 CONFIGS = {
@@ -93,6 +109,13 @@ def test_a_million_rows_that_cannot_be_split_are_rejected(tmp_path, row):
 def test_a_million_rows_in_another_encoding_are_refused(tmp_path):
     (tmp_path / "file").write_bytes(ROWS + b"0,\xe9\n" * 1_000_000)
     assert "file line 4: not UTF-8; set encoding" in capped("report", tmp_path / "file")
+
+
+def test_a_sheet_with_a_stray_cell_within_the_limits_is_read(tmp_path):
+    row = b'<row><c t="str"><v>%s</v></c><c t="str"><v>%s</v></c></row>'
+    rows = b"".join(row % pair for pair in [(b"predicted", b"actual"), (b"0", b"0"), (b"1", b"1")])
+    (tmp_path / "file").write_bytes(rebuilt_workbook(rows + b'<row><c r="W1048576"><v>1</v></c></row>'))
+    assert capped("report", tmp_path / "file", status=0) == ""
 
 
 def test_very_long_labels_are_rejected(tmp_path):

@@ -1,59 +1,59 @@
-"""A sheet of an Excel workbook as CSV, with each row on the line of its number."""
+"""A sheet of an Excel workbook as CSV, with each row on the line of its number.
 
-import csv
+calamine holds every cell of a sheet's rectangle, empty or not, and aborts when memory runs out.
+So it runs in a process of its own, under a cap.
+"""
+
+import errno
+import json
+import os
+import re
+import signal
+import subprocess
+import sys
 import zipfile
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
-from monitor.errors import InputError, explain
+from monitor.errors import InputError
 from monitor.sources.drivers import driver
+from monitor.sources.files import sheet as program
 from monitor.sources.files.dialect import TITLE_ROWS
-from monitor.spelling import listed, match_column, quoted, text
 
-#: A workbook is read into memory whole.
-_MAX_UNPACKED, _MAX_CELLS = 1 << 30, 25_000_000
+_MAX_UNPACKED = 1 << 30
+#: As Python, Rust and calamine say it.
+_NO_ROOM = re.compile("MemoryError|memory allocation|limit exceeded")
 
 
 def write_sheet(name: str, stream: IO[bytes], sheet: str | None, required: Sequence[str], target: Path) -> None:
     """With no `sheet` named, take the one that has the required columns."""
-    calamine = driver("python_calamine", "xlsx", f"{name}: a workbook")
-    too_large = InputError(f"{name}: over 1 GiB unpacked, or {_MAX_CELLS:,} cells in a sheet; save it as CSV")
+    driver("python_calamine", "xlsx", f"{name}: a workbook")
     with suppress(zipfile.BadZipFile), zipfile.ZipFile(stream) as archive:
         if sum(member.file_size for member in archive.infolist()) > _MAX_UNPACKED:
-            raise too_large
+            raise InputError(f"{name}: over 1 GiB unpacked; save it as CSV")
     stream.seek(0)
-    try:
-        with calamine.CalamineWorkbook.from_filelike(stream) as book:
-            names = book.sheet_names
-            if sheet is not None and sheet not in names:
-                raise InputError(f"{name}: no sheet {quoted(sheet)} among {listed(names)}; correct sheet")
-            titles = [sheet] if sheet else names
-            sheets = {title: book.get_sheet_by_name(title, load_merged_cells=False) for title in titles}
-            fitting = [title for title, cells in sheets.items() if _fits(cells.to_python(nrows=TITLE_ROWS), required)]
-            if len(fitting) > 1:
-                raise InputError(f"{name}: the sheets {listed(fitting)} all hold outcomes; set sheet to one of them")
-            cells = sheets[next(iter(fitting or sheets))]
-            if (cells.total_height + 1) * (cells.total_width + 1) > _MAX_CELLS:
-                raise too_large
-            rows = cells.to_python(skip_empty_area=False)
-    except calamine.PasswordError:
-        raise InputError(f"{name}: protected by a password; save it without one") from None
-    except calamine.CalamineError as error:
-        if "limit exceeded" in str(error):
-            raise too_large from None
-        raise EOFError(f"not a whole workbook: {explain(error)}") from None
-    with target.open("w", encoding="utf-8", newline="") as file:
-        csv.writer(file, lineterminator="\n").writerows(map(_cell, row) for row in rows)
+    # By its path, as its package is slow to import.
+    command = [sys.executable, "-P", program.__file__, json.dumps([sheet, required, TITLE_ROWS, str(target)])]
+    settings = {"PYTHONPATH": os.pathsep.join([str(Path(__file__).parents[3]), *sys.path]), "PYTHONIOENCODING": "utf-8"}
+    environment = os.environ | settings | {"RUST_BACKTRACE": "0"}
+    done = subprocess.run(command, input=stream.read(), capture_output=True, env=environment)
+    if done.returncode:
+        titles, reason = (output.decode(errors="replace").strip() for output in (done.stdout, done.stderr))
+        raise _fault(name, done.returncode, titles.rpartition("\n")[2], reason)
 
 
-def _fits(rows: Sequence[Sequence[object]], required: Sequence[str]) -> bool:
-    return any(all(match_column(column, map(text, row)) for column in required) for row in rows)
-
-
-def _cell(value: object) -> str:
-    # Excel holds every number as a float, ids included.
-    if isinstance(value, float) and value.is_integer():
-        return str(int(value))
-    return " ".join(text(value).splitlines())
+def _fault(name: str, status: int, title: str, reason: str) -> Exception:
+    last = reason.rpartition("\n")[2]
+    if status == program.REFUSED:
+        return InputError(f"{name}: {last}")
+    if _NO_ROOM.search(reason) or status == -signal.SIGKILL:
+        return InputError(
+            f"{name}{title and f' sheet {title}'}: needs over 1.5 GiB of memory, "
+            f"or has over {program.MAX_CELLS:,} cells with the empty ones; "
+            "delete any stray cell far from the rows (Ctrl+End finds it), or save it as CSV"
+        )
+    if status == program.DISK_FAULT or status < 0:
+        return OSError(errno.EIO, last or f"its reader was stopped by signal {-status}")
+    return EOFError(f"not a whole workbook: {last}")
