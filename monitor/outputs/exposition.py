@@ -4,9 +4,11 @@ import struct
 import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from functools import cache
-from itertools import product, starmap
+from functools import cache, lru_cache
+from itertools import product
+from operator import itemgetter
 from types import SimpleNamespace
+from typing import Any
 
 from prometheus_client import CollectorRegistry, Metric, ProcessCollector, generate_latest
 
@@ -19,11 +21,13 @@ _GZIP_HEADER, _LAST_BLOCK = b"\x1f\x8b\x08\0\0\0\0\0\0\xff", b"\x03\0"
 
 
 class Text:
-    """Lines of the page, also as deflate blocks that any others may follow. Prometheus always asks for gzip."""
+    """Lines of the page, kept only as deflate blocks that any others may follow. Prometheus always asks for gzip."""
 
     def __init__(self, plain: bytes) -> None:
         packer = zlib.compressobj(1, wbits=-12, memLevel=5)
-        self.plain, self.deflated = plain, packer.compress(plain) + packer.flush(zlib.Z_FULL_FLUSH)
+        self.deflated, self.size = packer.compress(plain) + packer.flush(zlib.Z_FULL_FLUSH), len(plain)
+        #: A CRC is linear: this is what the lines change in it, against as many zeros, whatever came before.
+        self.crc_change = zlib.crc32(plain) ^ zlib.crc32(bytes(self.size))
 
 
 #: For each metric, its samples' lines.
@@ -41,11 +45,24 @@ def render(grids: Iterable[Grid]) -> Rendered:
 
 def series(grid: Grid) -> Iterator[tuple[str, float]]:
     """Each sample's name with its labels, in alphabetical order as the client library has them, and its value."""
-    name, keys = PREFIX + grid.name, list(grid.labels)
-    fields = ",".join(f'{key}="{{{keys.index(key)}}}"' for key in sorted(keys))
-    form = f"{name}{{{{{fields}}}}}" if keys else name
-    labels = product(*([escaped(value) for value in values] for values in grid.labels.values()))
-    return zip(starmap(form.format, labels), grid.values, strict=True)
+    if not grid.labels:
+        return zip([PREFIX + grid.name], grid.values, strict=True)
+    frames, in_order = _layout(grid.name, tuple(grid.labels))
+    labels = product(*map(_framed, frames, map(tuple, grid.labels.values())))
+    return zip(map("".join, map(in_order, labels)), grid.values, strict=True)
+
+
+@cache
+def _layout(name: str, keys: tuple[str, ...]) -> tuple[list[tuple[str, str]], "itemgetter[Any]"]:
+    """The text before and after each label's value, so that a line is only a join, and what sorts the labels."""
+    first, last, opening = min(keys), max(keys), PREFIX + name + "{"
+    frames = [(f'{opening if key == first else ","}{key}="', '"}' if key == last else '"') for key in keys]
+    return frames, itemgetter(*map(keys.index, sorted(keys)))
+
+
+@lru_cache(512)
+def _framed(frame: tuple[str, str], values: tuple[str, ...]) -> list[str]:
+    return [escaped(value).join(frame) for value in values]
 
 
 def escaped(text: str) -> str:
@@ -68,7 +85,7 @@ def texts(parts: Iterable[Rendered]) -> Iterator[Text]:
 
 
 def page(pieces: Iterable[Text]) -> bytes:
-    return b"".join(text.plain for text in pieces)
+    return zlib.decompress(b"".join([*(text.deflated for text in pieces), _LAST_BLOCK]), wbits=-12)
 
 
 def gzipped_page(pieces: Iterable[Text]) -> bytes:
@@ -76,7 +93,7 @@ def gzipped_page(pieces: Iterable[Text]) -> bytes:
     packed, checksum, size = [], 0, 0
     for text in pieces:
         packed.append(text.deflated)
-        checksum, size = zlib.crc32(text.plain, checksum), size + len(text.plain)
+        checksum, size = zlib.crc32(bytes(text.size), checksum) ^ text.crc_change, size + text.size
     return b"".join([_GZIP_HEADER, *packed, _LAST_BLOCK, struct.pack("<II", checksum, size % 2**32)])
 
 
