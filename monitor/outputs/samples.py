@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from monitor.outputs.catalogue import ALERTS, METRICS
-from monitor.stats.arrays import Floats
+from monitor.stats.arrays import Floats, take
 from monitor.stats.coverage import Coverage
 from monitor.stats.estimates import predicted_share
 from monitor.stats.rates import CAUSES
@@ -43,7 +43,7 @@ def sample(name: str, value: float | None, *labels: str) -> Iterator[Grid]:
 def _grid(name: str, values: ArrayLike, *axes: str | Sequence[str]) -> Iterator[Grid]:
     """Each label is one fixed text, or the names along an axis of `values`."""
     labels = dict(zip(METRICS[name].labels, ([axis] if isinstance(axis, str) else axis for axis in axes), strict=False))
-    yield Grid(name, labels, np.ravel(values).astype(float).tolist())
+    yield Grid(name, labels, np.asarray(values, float).ravel().tolist())
 
 
 def labelled_samples(snapshot: Snapshot, extra_labels: Mapping[str, str]) -> Iterator[Grid]:
@@ -116,15 +116,17 @@ def _baselines(model: str, figures: Figures) -> Iterator[Grid]:
 
 
 def _window(model: str, figures: Figures, window: Window) -> Iterator[Grid]:
-    classes, rates = figures.classes, window.estimates.rates
-    segments = [figures.segments[index] for index in window.shown]
+    classes, shown = figures.classes, window.shown
+    segments = [figures.segments[index] for index in shown.tolist()]
+    outcomes, estimates = take(window.outcomes, shown), take(window.estimates, shown)
+    rates = take(window.estimates.rates, shown)
 
     def grid(name: str, values: Floats, *axes: Sequence[str]) -> Iterator[Grid]:
-        return _grid(name, values[window.shown], model, segments, window.name, *axes)
+        return _grid(name, values, model, segments, window.name, *axes)
 
-    yield from grid("outcomes", _cells(window.outcomes.rows), [*classes, "(unlabelled)"], [*classes, "(other)"])
-    yield from grid("mature_outcomes", window.mature.labelled.sum(-1), classes)
-    for name, (lower, upper) in window.estimates.intervals.items():
+    yield from grid("outcomes", _cells(outcomes.rows), [*classes, "(unlabelled)"], [*classes, "(other)"])
+    yield from grid("mature_outcomes", window.mature.labelled[shown].sum(-1), classes)
+    for name, (lower, upper) in estimates.intervals.items():
         by_class = [classes] * (lower.ndim - 1)
         yield from grid(f"{name}_ratio", getattr(rates, name), *by_class)
         yield from grid(f"{name}_lower_ratio", lower, *by_class)
@@ -134,12 +136,12 @@ def _window(model: str, figures: Figures, window: Window) -> Iterator[Grid]:
     yield from grid("accuracy_ratio", rates.accuracy)
     yield from grid("majority_baseline_ratio", rates.majority_baseline)
     yield from grid("matthews_correlation", rates.mcc)
-    yield from grid("expected_accuracy_ratio", window.expected_accuracy)
-    yield from grid("accuracy_gap_ratio", window.gap, CAUSES)
-    yield from grid("predicted_ratio", predicted_share(window.outcomes), classes)
-    yield from grid("label_coverage_ratio", Coverage.of(window.outcomes).share, classes)
+    yield from grid("expected_accuracy_ratio", window.expected_accuracy[shown])
+    yield from grid("accuracy_gap_ratio", window.gap[shown], CAUSES)
+    yield from grid("predicted_ratio", predicted_share(outcomes), classes)
+    yield from grid("label_coverage_ratio", Coverage.of(outcomes).share, classes)
     if figures.positive is not None:
-        costs = figures.policy.stakes.of_policies(window.estimates.confusion, figures.positive)
+        costs = figures.policy.stakes.of_policies(estimates.confusion, figures.positive)
         yield from grid("cost_per_outcome", costs, POLICIES)
 
 

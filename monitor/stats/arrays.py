@@ -1,7 +1,7 @@
 """Array types, and the small operations that the formulas share."""
 
 import math
-from dataclasses import fields, replace
+from dataclasses import fields
 from typing import Any, TypeVar
 
 import numpy as np
@@ -14,10 +14,11 @@ T = TypeVar("T")
 
 
 def ratio(part: ArrayLike, whole: ArrayLike, empty: float = np.nan) -> Floats:
-    result = np.empty(np.broadcast(part, whole).shape)
-    result.fill(empty)
-    np.divide(part, whole, out=result, where=np.not_equal(whole, 0))
-    return result
+    whole = np.asarray(whole)
+    # Dividing under a mask takes several times as long.
+    if np.count_nonzero(zero := whole == 0):
+        return np.where(zero, empty, np.divide(part, whole + zero))
+    return np.asarray(np.divide(part, whole))
 
 
 def shift(p: ArrayLike, factor: ArrayLike) -> Floats:
@@ -68,9 +69,9 @@ def running_sum(values: Floats) -> Floats:
     return sums
 
 
-def sum_into(shape: tuple[int, ...], index: tuple[Ints, ...], values: Floats) -> Floats:
-    places = np.zeros(len(values), np.intp)
-    for size, position in zip(shape, index, strict=True):
+def sum_into(shape: tuple[int, ...], index: tuple[Ints | Bools, ...], values: Floats) -> Floats:
+    places = index[0].astype(np.intp)
+    for size, position in zip(shape[1:], index[1:], strict=True):
         places *= size
         places += position
     return np.bincount(places, values, math.prod(shape)).astype(float, copy=False).reshape(shape)
@@ -78,9 +79,8 @@ def sum_into(shape: tuple[int, ...], index: tuple[Ints, ...], values: Floats) ->
 
 def take(record: T, index: Any) -> T:
     """A dataclass of arrays, with each array indexed on its first axis."""
-    values = {field.name: getattr(record, field.name) for field in fields(record)}  # type: ignore[arg-type]
-    arrays = {name: value[index] for name, value in values.items() if isinstance(value, np.ndarray)}
-    return replace(record, **arrays)  # type: ignore[type-var]
+    values = (getattr(record, name) for name in record.__dataclass_fields__)  # type: ignore[attr-defined]
+    return type(record)(*(value[index] if isinstance(value, np.ndarray) else value for value in values))
 
 
 def concatenate(*records: T) -> T:

@@ -110,6 +110,6 @@ def _window(
     expected, gap = accuracy_at(live.prevalence, claim.recall), claim.gap(live)
     selective = policy.label_mode == "sampled" or (bias is not None and bias.cause == "uneven")
     audit = plan_audit(mature.rows[0], policy.positive) if selective else None
-    decision = decide(policy, estimates, cells, outlook.scores if shown[0] else None)
+    decision = decide(policy, cells, mature, estimates, outlook.scores if shown[0] else None)
     provisional = outlook.over(outcomes, *latest) if shown[0] else None
     return Window(name, np.flatnonzero(shown), outcomes, mature, estimates, expected, gap, audit, decision, provisional)

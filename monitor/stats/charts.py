@@ -2,10 +2,13 @@
 
 A chart adds up the log-likelihood ratio for the stream's odds having been multiplied by its factor g.
 Its height comes from the reference's own wobble, so a large shift passes at once and wobble does not.
-Axes are [stream, chart, bucket].
+Axes are [stream, chart, bucket], reversed where a loop runs over the buckets.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -38,6 +41,8 @@ _CALM_FOR, _CALM_BUCKETS = 12 * HOUR, 7
 _EARLY_CHARTS, _EARLY_MARGIN = slice(-2, None), 4.0
 #: The level that is enough in the open bucket when other evidence points the same way.
 _CORROBORATED = 3.0
+#: Steps are worked out for about this many charts and buckets at a time, which the cache holds.
+_AT_ONCE = 50_000
 
 
 @dataclass(frozen=True)
@@ -56,12 +61,12 @@ class Watch:
     def rising(self) -> Bools:
         return self.smallest > 1
 
-    @property
+    @cached_property
     def factors(self) -> Floats:
         """A chart climbs for shifts past the square root of its factor, so nothing smaller ever adds up."""
         return np.asarray(self.smallest[:, None] ** 2 * np.where(self.rising[:, None], _LADDER, 1 / _LADDER))
 
-    @property
+    @cached_property
     def hourly(self) -> Floats:
         return shift(self.usual.hourly, np.where(self.rising, self.usual.above, self.usual.below)[:, None])
 
@@ -84,9 +89,9 @@ def chart(stream: Stream, times: Ints, width: int, watch: Watch, last_is_open: b
 
     # More traffic than the reference had makes the same wobble look like more evidence, so the steps shrink.
     sums = running_sum(stream.trials)
-    last_day = sums[:, 1:] - sums[:, np.searchsorted(times, times - DAY, "right")]
-    growth = np.floor(2 * np.log2(ratio(last_day, usual.per_day[:, None], 1).clip(min=1))).astype(int)
-    heights = _heights(watch, usual.per_day[:, None] * 2 ** (np.arange(growth.max() + 1) / 2), width)
+    last_day = sums[:, 1:] - sums.take(np.searchsorted(times, times - DAY, "right"), 1)
+    growth = (2 * np.log2(ratio(last_day, usual.per_day[:, None], 1).clip(min=1))).astype(np.int16)
+    heights = _heights(watch, growth.max(1), width)
     height = heights[..., 0]
     by_chart: tuple[NDArray[Any], ...] = np.log(g), normaliser, height[..., None] / heights
     by_bucket: tuple[NDArray[Any], ...] = x, n, growth
@@ -94,7 +99,8 @@ def chart(stream: Stream, times: Ints, width: int, watch: Watch, last_is_open: b
 
     # Until a chart reaches its height the cap does nothing, so the quiet streams need no loop.
     peak, level = _climb(hours[:-1], *by_chart, *(a[:, :-1] for a in by_bucket))
-    peak = np.maximum(peak, level + _steps(hours[-1:], *by_chart, *(a[:, -1:] for a in by_bucket))[..., 0])
+    [[last]] = _steps(hours[-1:], *by_chart, *(a[:, -1:] for a in by_bucket))
+    peak = np.maximum(peak, level + last).T
     loud = np.flatnonzero(any_along(peak >= height, 1) | watch.suspected)
     on, onset = np.zeros(n.shape, bool), np.zeros(n.shape, np.int16)
     if len(loud):
@@ -113,45 +119,65 @@ def chart(stream: Stream, times: Ints, width: int, watch: Watch, last_is_open: b
 
 def _steps(
     hours: Ints, log_g: Floats, normaliser: Floats, shrink: Floats, x: Floats, n: Floats, growth: Ints
-) -> Floats:
-    steps = x[:, None] * log_g[..., None] - n[:, None] * normaliser[..., hours]
-    if len(grown := np.flatnonzero(growth.any(1))):
-        steps[grown] *= np.take_along_axis(shrink[grown], growth[grown, None], -1)
-    return steps
+) -> Iterator[Floats]:
+    """What each bucket adds, by [bucket, chart, stream], for one stretch of time after another."""
+    grown = np.flatnonzero(growth.any(1))
+    log_g, normaliser, x, n = (np.ascontiguousarray(a.T) for a in (log_g, normaliser, x, n))
+    stride = 1 + _AT_ONCE // log_g.size
+    for first in range(0, len(hours), stride):
+        part = slice(first, first + stride)
+        steps = x[part, None] * log_g - n[part, None] * normaliser[hours[part]]
+        steps[..., grown] *= shrink[grown, :, growth[grown, part].T].swapaxes(1, 2)
+        yield steps
 
 
 @remembered
-def _climb(hours: Ints, *arrays: NDArray[Any]) -> tuple[Floats, Floats]:
-    """Each chart's highest level and its last one, if there were no cap."""
-    climbed = running_sum(_steps(hours, *arrays))
-    climbed -= np.minimum.accumulate(climbed, -1)
-    return climbed.max(-1), climbed[..., -1].copy()
+def _climb(hours: Ints, log_g: Floats, *arrays: NDArray[Any]) -> tuple[Floats, Floats]:
+    """By [chart, stream], the highest level and the last one, if there were no cap."""
+    peak = level = zero = np.zeros(log_g.T.shape)
+    for steps in _steps(hours, log_g, *arrays):
+        # Each step is overwritten with the level after it.
+        for step in steps:
+            step += level
+            level = np.maximum(step, zero, out=step)
+        peak = np.maximum(peak, steps.max(0))
+    return peak, level.copy()
 
 
-def _heights(watch: Watch, per_day: Floats, width: int) -> Floats:
-    """How high each chart must climb at each volume: over sampling noise, and over the wobble of every span."""
-    # Axes: [stream, chart, volume, span].
-    alpha, days = watch.false_alarms[:, None, None, None], watch.usual.days[:, None, None, None]
-    rate, trials = watch.hourly.mean(1)[:, None, None, None], per_day[:, None, :, None]
-    g = watch.factors[..., None, None]
-    moved = shift(rate, g)
+def _heights(watch: Watch, most_growth: Ints, width: int) -> Floats:
+    """By [stream, chart, growth]. Past the most that a stream has grown, they are left at 1."""
+    usual = watch.usual
+    stream, growth = np.nonzero(np.arange(most_growth.max() + 1) <= most_growth[:, None])
+    by_stream = watch.factors, watch.hourly.mean(1), usual.per_day, usual.days, usual.wobble, watch.false_alarms
+    heights = np.ones((len(most_growth), len(_LADDER), growth.max() + 1))
+    heights[stream, :, growth] = _needed(growth, width, *(a[stream].T for a in by_stream)).T
+    return heights
+
+
+@remembered
+def _needed(
+    growth: Ints, width: int, g: Floats, rate: Floats, per_day: Floats, days: Floats, wobble: Floats, alpha: Floats
+) -> Floats:
+    """How high each chart must climb at this volume: over sampling noise, and over the wobble of every span."""
+    # Axes: [span, chart, stream].
+    trials, moved = per_day * 2 ** (growth / 2), shift(rate, g)
     divergence = rel_entr(rate, moved) + rel_entr(1 - rate, 1 - moved)
     h = np.maximum(3, np.log1p(30 * np.minimum(24, trials * divergence) / alpha))
     z = -stdtrit(days - 1, alpha / 50)
-    v = trials * rate * (1 - rate) * np.maximum(SPANS, width / DAY)
+    v = trials * rate * (1 - rate) * np.maximum(SPANS, width / DAY)[:, None, None]
     c = abs(np.log(g))
     # A thin reference hides wobble that more traffic will reveal.
-    wobble = np.maximum(watch.usual.wobble[:, None, None], ASSUMED_WOBBLE * (1 - ratio(trials[:, :, :1], trials, 1)))
+    wobble = np.maximum(wobble, ASSUMED_WOBBLE[:, None] * (1 - ratio(per_day, trials, 1)))[:, None]
     reach = c * np.sqrt(2 * h * v + (z * v) ** 2 * wobble) - c**2 * v / 2
     # At high volume, chance must not lift a change that is too small to matter over the first chart.
-    an_hour = trials * divergence[:, :1] / 24
-    return np.asarray(np.maximum(np.maximum(h, an_hour), reach).max(-1))
+    an_hour = trials * divergence[0] / 24
+    return np.asarray(np.maximum(np.maximum(h, an_hour), reach.max(0)))
 
 
 def _alarms(
-    steps: Floats, height: Floats, active: Bools, times: Ints, suspected: Bools, last_is_open: bool
+    steps: Iterator[Floats], height: Floats, active: Bools, times: Ints, suspected: Bools, last_is_open: bool
 ) -> tuple[Bools, Ints]:
-    levels, over = _accumulate(steps, height)
+    levels, over = _accumulate(steps, height, len(times))
     fired = active & any_along(over >= 0, 1)
     calm = ~any_along(levels > height[..., None] / 3, 1)
     if last_is_open:
@@ -162,21 +188,23 @@ def _alarms(
     calm_buckets = np.arange(len(times)) - last_true(~calm)
     on = latch(fired, active & (calm_buckets >= _CALM_BUCKETS) & (times - calm_since >= _CALM_FOR))
     # A change began when the chart that caught it last left zero.
-    left_zero = np.take_along_axis(last_true(levels <= 0) + 1, over.argmax(1)[:, None], 1)[:, 0]
-    return on, carry(np.minimum(left_zero, np.arange(len(times))), starts(on))
+    stream, bucket = np.nonzero(began := starts(on))
+    left_zero = last_true(levels[stream, over[stream, :, bucket].argmax(1)] <= 0) + 1
+    onset = np.zeros(on.shape, int)
+    onset[stream, bucket] = np.minimum(left_zero[np.arange(len(bucket)), bucket], bucket)
+    return on, carry(onset, began)
 
 
-def _accumulate(steps: Floats, height: Floats) -> tuple[Floats, Floats]:
+def _accumulate(steps: Iterator[Floats], height: Floats, buckets: int) -> tuple[Floats, Floats]:
     """Each chart's level after each bucket, and how far it stood over its height before the cap."""
-    steps, height = np.ascontiguousarray(steps.T), height.T
-    levels, over = np.empty_like(steps), np.empty_like(steps)
-    level = np.zeros_like(height)
-    for bucket, step in enumerate(steps):
+    height = np.ascontiguousarray(height.T)
+    levels, overs = np.empty((2, buckets, *height.shape))
+    level, low = np.zeros_like(height), height / 3
+    for step, over, after in zip(chain.from_iterable(steps), overs, levels, strict=True):
         level = level + step
-        np.subtract(level, height, out=over[bucket])
-        highest = np.maximum.reduce(over[bucket])
-        if (highest >= 0).any():
+        if np.count_nonzero(np.subtract(level, height, out=over) >= 0):
             # The chart that fits the shift holds the alarm. The others would take long to fall once it ends.
-            level = np.minimum(level, np.where((highest < 0) | (over[bucket] == highest), height, height / 3))
-        level = np.maximum(level, 0, out=levels[bucket])
-    return levels.T, over.T
+            highest = np.maximum.reduce(over)
+            level = np.minimum(level, np.where((highest < 0) | (over == highest), height, low))
+        level = np.maximum(level, 0.0, out=after)
+    return levels.T, overs.T

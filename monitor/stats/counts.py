@@ -1,5 +1,6 @@
 """Outcomes counted by bucket, segment, true class and predicted class."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -52,8 +53,9 @@ class Counts:
 
     def between(self, start: float, end: float) -> "Counts":
         """The buckets that overlap [start, end)."""
-        first = np.searchsorted(self.bucket, start - self.width, "right")
-        return take(self, slice(first, np.searchsorted(self.bucket, end)))
+        # np.searchsorted would first turn every bucket into a float.
+        first = bisect_right(self.bucket, start - self.width)
+        return take(self, slice(first, bisect_left(self.bucket, end)))
 
     def __add__(self, change: "Counts") -> "Counts":
         """`change` is over the same classes and segments, and may be negative. Cells that empty are dropped."""
@@ -87,8 +89,8 @@ class Counts:
 
     def by_bucket(self) -> tuple[Ints, Ints]:
         """The starts of the buckets that hold rows, and each cell's index among them."""
-        first = np.diff(self.bucket, prepend=self.bucket[:1] - 1) > 0
-        return self.bucket[first], np.cumsum(first) - 1
+        first = np.flatnonzero(np.append(len(self.bucket) > 0, self.bucket[1:] != self.bucket[:-1]))
+        return self.bucket[first], np.repeat(np.arange(len(first)), np.diff(first, append=len(self.bucket)))
 
     def tally(self) -> Tally:
         """Grouped by segment."""

@@ -9,7 +9,7 @@ from monitor.stats.arrays import Bools, Floats, Ints, any_along, diagonal, ratio
 from monitor.stats.counts import Counts, Tally
 
 #: A likelihood-ratio statistic that chance reaches about once in two million looks.
-_SURE = 25.0
+SURE = 25.0
 #: Coverage that differs by this factor biases prevalence and recall by as much.
 _UNEVEN = 1.1
 #: The share of a class that may be hiding among the rows with no label.
@@ -73,7 +73,9 @@ class Coverage:
         # Rare positives that lack their label dent the flagged rows' coverage only a little.
         hiding = shortfall > _HIDDEN * (self.hits + shortfall)
         material = (labelled > due * _UNEVEN) | (due > labelled * _UNEVEN) | hiding
-        sure = evidence(labelled, rows, ratio(due, rows, 0).clip(0, 1) * other_rows, other_rows) > _SURE
+        if not material.any():
+            return any_along(material, -1)
+        sure = evidence(labelled, rows, ratio(due, rows, 0).clip(0, 1) * other_rows, other_rows) > SURE
         return any_along(material & sure, -1) & ~any_along(self.reweighted & (labelled < rows), -1)
 
     @property

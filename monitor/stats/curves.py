@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from monitor.stats.arrays import Floats, Ints, ratio, sum_into, take
-from monitor.stats.coverage import evidence
+from monitor.stats.coverage import SURE, evidence
 from monitor.stats.estimates import LabelMode
 
 
@@ -48,18 +48,18 @@ class Histogram:
             weight = weight * ratio(self.rows.sum((0, 1)), weight.sum((0, 1)), 1)
         return rows[..., 0] + rows[..., 1], weight[..., 0] + weight[..., 1]
 
-    def serves(self, all_rows: Floats, mode: LabelMode) -> bool:
-        """Whether it stands for these rows. Under positives_only, they call negative what it has as unlabelled."""
-        return not self.is_selective(all_rows, by_label=mode != "positives_only")
+    def serves(self, all_rows: Floats, mode: LabelMode | None) -> bool:
+        """Whether having a score goes neither with the prediction nor the label. `all_rows` is [actual, predicted].
 
-    def is_selective(self, all_rows: Floats, by_label: bool) -> bool:
-        """Whether having a score goes with the prediction or the label. `all_rows` is [actual, predicted]."""
-        for axis in (0, 1) if by_label else (0,):
-            scored, rows = (cells.sum(axis)[:2] for cells in (self.rows.sum(0), all_rows))
+        Labels are left aside with no mode, and under positives_only, where `all_rows` has the unlabelled as negative.
+        """
+        own = np.einsum("sap->ap", self.rows)
+        for axis in (0,) if mode in (None, "positives_only") else (0, 1):
+            scored, rows = (cells.sum(axis)[:2] for cells in (own, all_rows))
             share = ratio(scored, rows)
-            if share.min() < share.max() * 0.9 and evidence(scored[0], rows[0], scored[1], rows[1]) > 25:
-                return True
-        return False
+            if share.min() < share.max() * 0.9 and evidence(scored[0], rows[0], scored[1], rows[1]) > SURE:
+                return False
+        return True
 
 
 #: The histogram of the buckets that overlap a span of time.

@@ -7,7 +7,7 @@ import numpy as np
 
 from monitor.stats.advice import ENOUGH_LABELS, Advice, best_recall, least_cost
 from monitor.stats.arrays import Floats, ratio
-from monitor.stats.counts import Counts
+from monitor.stats.counts import Counts, Tally
 from monitor.stats.curves import Curve, Histogram, Scores
 from monitor.stats.estimates import Estimates, LabelMode
 from monitor.stats.policy import Policy
@@ -124,15 +124,14 @@ class Decision:
         return None
 
 
-def decide(policy: Policy, estimates: Estimates, cells: Counts, scores: Scores | None) -> Decision | None:
-    """For the whole model. `estimates` are those of `cells`."""
+def decide(policy: Policy, cells: Counts, tally: Tally, estimates: Estimates, scores: Scores | None) -> Decision | None:
+    """For the whole model. `tally` and `estimates` are those of `cells`."""
     if policy.positive is None:
         return None
     decision = Decision(policy.stakes, estimates.confusion[0], policy.positive)
     if scores is None:
         return decision
-    overall, mode = cells.only(0), policy.label_mode
-    return decision.with_scores(labelled_scores(scores, overall, mode), overall.tally().rows[0], mode)
+    return decision.with_scores(labelled_scores(scores, cells, policy.label_mode), tally.rows[0], policy.label_mode)
 
 
 def _outcome(advice: Advice) -> str:

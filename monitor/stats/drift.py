@@ -33,9 +33,9 @@ _SPENT = 0.6
 
 @dataclass(frozen=True)
 class Alarm:
-    """The last axis is the bucket; `onset` is the bucket in which the change began."""
-
+    #: The last axis is the bucket.
     on: Bools
+    #: For an alarm that is on in the last bucket, the bucket in which the change began.
     onset: Ints
     #: In alarm only on the strength of the open bucket.
     early: Bools
@@ -65,7 +65,7 @@ def find_drift(live: Series, reference: Reference, claim: Claim, policy: Policy,
     recent = slice(-memory(live.width), None)
     times = live.times[recent]
     segments, classes, _ = live.hits.shape
-    share, miss = (Stream(*(a[..., recent] for a in s)) for s in (live.share(reference.recall), live.miss_rate()))
+    share, miss = (Stream(*(a[..., recent] for a in s)) for s in (live.share(reference.recall), live.miss_rate))
     watch, kind = _watch(reference, policy, _vanished(live))
     segment, label = watch.usual.segment, watch.usual.label
 
@@ -78,20 +78,23 @@ def find_drift(live: Series, reference: Reference, claim: Claim, policy: Policy,
         shares, misses = ((segment[part], label[part]) for part in (slice(split), slice(split, None)))
         stream = Stream(*(np.concatenate([s[shares], m[misses]]) for s, m in zip(share, miss, strict=True)))
         charted = chart(stream, times, live.width, watch, last_is_open=times[-1] + live.width > frontier)
-        firing = np.flatnonzero(charted.on.any(1))
-        where = kind[firing], segment[firing], label[firing]
-        np.logical_or.at(on, where, charted.on[firing])
-        np.maximum.at(onset, where, charted.onset[firing] * charted.on[firing])
-        np.logical_or.at(closed, where, (charted.on[:, -1] & ~charted.early)[firing])
+        # Several streams may watch one rate.
+        for index in np.flatnonzero(charted.on.any(1)):
+            where, firing = (kind[index], segment[index], label[index]), charted.on[index]
+            on[where] |= firing
+            onset[where] = np.maximum(onset[where], charted.onset[index] * firing)
+            closed[where] |= firing[-1] and not charted.early[index]
         nearest = np.where(watch.usual.retired > times[-1], charted.detectable, np.nan)
         np.fmin.at(detectable, (kind, segment, label), np.where(kind == _FALL, -nearest, nearest))
     rise, fall = detectable[_RISE], -detectable[_FALL]
     if classes == 2:
         rise, fall = np.fmin(rise, 1 - fall[:, ::-1]), np.fmax(fall, 1 - rise[:, ::-1])
 
-    prior = alarm(any_along(on[:_MISS], (0, 2)), onset[:_MISS].max((0, 2)), any_along(closed[:_MISS], (0, 2)))
-    recall = alarm(on[_MISS], onset[_MISS], closed[_MISS])
-    diverged = _diverged(share, prior, claim, policy.accuracy_tolerance)
+    moved, since = any_along(on[:_MISS], (0, 2)), onset[:_MISS].max((0, 2))
+    prior = alarm(moved, since, any_along(closed[:_MISS], (0, 2)))
+    # A copy, or the snapshot would keep the other kinds too.
+    recall = alarm(on[_MISS].copy(), onset[_MISS], closed[_MISS])
+    diverged = _diverged(share, moved, since, claim, policy.accuracy_tolerance)
     return Drift(times, prior, diverged, recall, rise, fall, 1 - detectable[_MISS])
 
 
@@ -141,21 +144,28 @@ def _vanished(live: Series) -> Bools:
 
 
 def alarm(on: Bools, onset: Ints, confirmed: Bools) -> Alarm:
+    now = any_along(on[..., -1:], -1)
+    began = np.zeros(now.shape, onset.dtype)
+    began[now] = _first_onset(on[now], onset[now])[:, -1:].ravel()
+    return Alarm(on, began, now & ~confirmed)
+
+
+def _first_onset(on: Bools, onset: Ints) -> Ints:
     """An episode keeps the onset that it began with, whichever streams join it."""
-    return Alarm(on, carry(onset, starts(on)), on[..., -1:].any(-1) & ~confirmed)
+    return carry(onset, starts(on))
 
 
-def _diverged(share: Stream, prior: Alarm, claim: Claim, tolerance: float) -> Bools:
+def _diverged(share: Stream, prior: Bools, onset: Ints, claim: Claim, tolerance: float) -> Bools:
     """Whether, over the buckets since the prior moved, expected accuracy has left the reported one."""
-    diverged = np.zeros_like(prior.on)
-    moved = np.flatnonzero(prior.on.any(1))
+    diverged = np.zeros_like(prior)
+    moved = np.flatnonzero(prior.any(1))
+    on = prior[moved]
     events, trials = (running_sum(a[moved]) for a in share)
-    since = prior.onset[moved][:, None]
+    since = _first_onset(on, onset[moved])[:, None]
     events, trials = (sums[..., 1:] - np.take_along_axis(sums, since, -1) for sums in (events, trials))
     mix = ratio(events, trials)
     expected = np.where(mix == 0, 0, ratio(mix, mix.sum(1, keepdims=True)) * claim.recall[moved][..., None]).sum(1)
     distance = abs(expected - claim.accuracy[moved][:, None])
-    on = prior.on[moved]
     # Clearing at half the tolerance keeps a borderline shift from paging again and again.
     diverged[moved] = latch(on & (distance > tolerance), ~on | (distance < tolerance / 2))
     return diverged

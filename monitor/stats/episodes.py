@@ -28,7 +28,7 @@ class Timeline:
     start: float
     #: Each with its start, its end, and its description when it began.
     episodes: Sequence[Alert]
-    #: How things stood at the end.
+    #: How things stood at the end. Its alerts too are described as they began.
     snapshot: Snapshot
 
     @property
@@ -160,7 +160,7 @@ class _Replay:
         memory = replace(before.memory, time=None, outcomes=outcomes, labels=self._labels.at(time))
         scores = self._scores if time == self._outcomes.arrivals[-1] else None
         observed = Observed(counts, delays, newest_outcome=outcomes.last, scores=scores)
-        return _State(time, *judge(self._model, observed, self._policy, memory, time))
+        return _State(time, *judge(self._model, observed, self._policy, memory, time, retell=False))
 
     def _firing(self, state: _State) -> set[object]:
         return {alert.key for alert in state.memory.alerts if alert.end is None and self._wanted(alert)}

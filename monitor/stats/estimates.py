@@ -1,6 +1,7 @@
 """Rates with their intervals, from the labels at hand."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from monitor.stats.arrays import Bools, Floats, diagonal, ratio
 from monitor.stats.counts import Tally
 from monitor.stats.coverage import Coverage
-from monitor.stats.intervals import Interval, WeightedRows, mean_interval, share_interval
+from monitor.stats.intervals import Interval, WeightedRows, lower_limit, mean_interval, share_interval
 from monitor.stats.rates import Rates, rates
 
 LabelMode = Literal["complete", "sampled", "positives_only"]
@@ -16,15 +17,71 @@ LabelMode = Literal["complete", "sampled", "positives_only"]
 
 @dataclass(frozen=True)
 class Estimates:
-    """For each segment. What is undefined or withheld is NaN."""
+    """For each segment. What is undefined or withheld is NaN.
 
-    rates: Rates
-    #: By the name of the rate.
-    intervals: dict[str, Interval]
-    #: [segment, actual, predicted], weighted to stand for the population.
-    confusion: Floats
+    Limits are dear, so all is worked out when asked for: `take` the segments that are wanted first.
+    """
+
+    #: [segment, actual, predicted]: the labelled rows' weights, made to stand for the population, and their squares.
+    weight: Floats
+    squares: Floats
     withheld: Bools
-    surely_below_baseline: Bools
+    #: [segment, predicted]
+    no_precision: Bools
+
+    @cached_property
+    def confusion(self) -> Floats:
+        return self._hide("confusion", self.weight)
+
+    @cached_property
+    def rates(self) -> Rates:
+        return Rates(**{name: self._hide(name, values) for name, values in vars(rates(self.weight)).items()})
+
+    @cached_property
+    def intervals(self) -> dict[str, Interval]:
+        """By the name of the rate."""
+        hits, misses, false_alarms, classes = self._rows
+        shares = {
+            "prevalence": (classes, _others(classes)),
+            "recall": (hits, misses),
+            "precision": (hits, false_alarms),
+        }
+        events, others = (WeightedRows(*np.stack(side, 1)) for side in zip(*shares.values(), strict=True))
+        found = dict(zip(shares, map(Interval, *share_interval(events, others)), strict=True))
+        found["balanced_accuracy"] = mean_interval(self.rates.recall, found["recall"])
+        return {name: Interval(*(self._hide(name, limit) for limit in limits)) for name, limits in found.items()}
+
+    @cached_property
+    def surely_below_baseline(self) -> Bools:
+        """The model and the baseline differ only on the commonest class's misses and the other classes' hits."""
+        hits, misses, _, classes = self._rows
+        commonest = np.arange(len(self.weight)), classes.total.argmax(-1)
+        lost, gained = (WeightedRows(*(a[commonest] for a in rows)) for rows in (misses, _others(hits)))
+        return (lower_limit(lost, gained) > 0.5) & ~self.withheld
+
+    @property
+    def _rows(self) -> tuple[WeightedRows, WeightedRows, WeightedRows, WeightedRows]:
+        """By class: its hits, its misses, its false alarms, and all its rows."""
+        weight, squares = self.weight, self.squares
+        # A cell with no rows borrows the weight of those predicted alike.
+        usual_weight = ratio(squares.sum(1, keepdims=True), weight.sum(1, keepdims=True), 1)
+        cells = WeightedRows(weight, squares, np.where(weight > 0, ratio(squares, weight), usual_weight))
+        errors = _off_diagonal(cells)
+        return WeightedRows(*map(diagonal, cells)), errors.pooled(2), errors.pooled(1), cells.pooled(2)
+
+    def _hide(self, name: str, values: Floats) -> Floats:
+        hidden = self.no_precision if name == "precision" else self.withheld.reshape(-1, *[1] * (values.ndim - 1))
+        return np.where(hidden, np.nan, values)
+
+
+def _off_diagonal(rows: WeightedRows) -> WeightedRows:
+    wrong = ~np.eye(rows.total.shape[-1], dtype=bool)
+    return WeightedRows(*(values * wrong for values in rows))
+
+
+def _others(rows: WeightedRows) -> WeightedRows:
+    """For each class, the rows of all other classes."""
+    return _off_diagonal(WeightedRows(*(values[:, None] for values in rows))).pooled(2)
 
 
 def estimate(tally: Tally, mode: LabelMode, distrusted: bool = False, unusable: bool = False) -> Estimates:
@@ -40,45 +97,7 @@ def estimate(tally: Tally, mode: LabelMode, distrusted: bool = False, unusable: 
     else:
         withheld = coverage.uneven | coverage.uneven[0] | distrusted
         no_precision = withheld[:, None] & ~coverage.reviewed
-    withheld, no_precision = withheld | unusable, no_precision | unusable
-
-    # A cell with no rows borrows the weight of those predicted alike.
-    usual_weight = ratio(squares.sum(1, keepdims=True), weight.sum(1, keepdims=True), 1)
-    heaviest = np.where(weight > 0, ratio(squares, weight), usual_weight)
-    right = np.eye(weight.shape[-1], dtype=bool)
-
-    def pooled(cells: Bools, axis: int) -> WeightedRows:
-        return WeightedRows((weight * cells).sum(axis), (squares * cells).sum(axis), (heaviest * cells).max(axis))
-
-    def outside(rows: WeightedRows) -> WeightedRows:
-        """For each class, the rows of all other classes."""
-        total, square, one = (values[:, None, :] * ~right for values in rows)
-        return WeightedRows(total.sum(-1), square.sum(-1), one.max(-1))
-
-    hits = WeightedRows(diagonal(weight), diagonal(squares), diagonal(heaviest))
-    misses, classes = pooled(~right, 2), pooled(np.ones_like(right), 2)
-    figures = rates(weight)
-    intervals = {
-        "prevalence": share_interval(classes, outside(classes)),
-        "recall": share_interval(hits, misses),
-        "precision": share_interval(hits, pooled(~right, 1)),
-    }
-    intervals["balanced_accuracy"] = mean_interval(figures.recall, intervals["recall"])
-    # The model and the baseline differ only on the commonest class's misses and the other classes' hits.
-    commonest = np.arange(len(weight)), classes.total.argmax(-1)
-    below = share_interval(outside(hits), misses).upper[commonest] < 0.5
-
-    def hide(name: str, values: Floats) -> Floats:
-        hidden = no_precision if name == "precision" else withheld.reshape(-1, *[1] * (values.ndim - 1))
-        return np.where(hidden, np.nan, values)
-
-    return Estimates(
-        replace(figures, **{f.name: hide(f.name, getattr(figures, f.name)) for f in fields(figures)}),
-        {name: Interval(*(hide(name, limit) for limit in limits)) for name, limits in intervals.items()},
-        hide("confusion", weight),
-        withheld,
-        below & ~withheld,
-    )
+    return Estimates(weight, squares, withheld | unusable, no_precision | unusable)
 
 
 def predicted_share(tally: Tally) -> Floats:

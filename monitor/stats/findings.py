@@ -2,15 +2,17 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cache, partial
 
 import numpy as np
 
 from monitor.spelling import DAY, HOUR, MINUTE
 from monitor.stats import sentences
-from monitor.stats.arrays import Bools, shift
+from monitor.stats.arrays import Bools, Ints, shift
 from monitor.stats.counts import Counts
 from monitor.stats.curves import Scores
 from monitor.stats.rates import accuracy_at
+from monitor.stats.sentences import Change
 from monitor.stats.snapshot import Alert, Figures
 
 DRIFT_ALERTS = ("accuracy_diverged", "prior_drift", "recall_dropped")
@@ -23,7 +25,8 @@ _TOLD_WITHIN = 3 * DAY
 @dataclass(frozen=True)
 class Finding:
     name: str
-    description: str
+    #: Called only if the words are wanted: they may cost more than the finding did.
+    describe: Callable[[], str]
     segment: str = "all"
     label: str | None = None
     early: bool = False
@@ -32,26 +35,30 @@ class Finding:
 def model_findings(figures: Figures, counts: Counts, scores: Scores | None, now: float) -> Iterator[Finding]:
     drift, names = figures.drift, figures.segments
 
-    def since(segment: int, onset: int) -> sentences.Change:
-        return sentences.Change(figures, counts, scores, segment, float(drift.times[onset]))
+    @cache
+    def since(segment: int, onset: int) -> Change:
+        return Change(figures, counts, scores, segment, float(drift.times[onset]))
+
+    def about(tell: Callable[[Change], str], segment: int, onset: Ints) -> Callable[[], str]:
+        return lambda: tell(since(segment, int(onset)))
 
     for s in np.flatnonzero(drift.prior.on[:, -1:].any(-1)).tolist():
-        change, early = since(s, drift.prior.onset[s, -1]), bool(drift.prior.early[s])
-        yield Finding("prior_drift", change.prior_drift(), names[s], early=early)
+        onset, early = drift.prior.onset[s], bool(drift.prior.early[s])
+        yield Finding("prior_drift", about(Change.prior_drift, s, onset), names[s], early=early)
         if drift.diverged[s, -1]:
-            yield Finding("accuracy_diverged", change.accuracy_diverged(), names[s], early=early)
+            yield Finding("accuracy_diverged", about(Change.accuracy_diverged, s, onset), names[s], early=early)
     for s, c in np.argwhere(drift.recall.on[..., -1:].any(-1)).tolist():
-        description = since(s, drift.recall.onset[s, c, -1]).recall_dropped(c)
-        yield Finding("recall_dropped", description, names[s], figures.classes[c], bool(drift.recall.early[s, c]))
+        describe = about(partial(Change.recall_dropped, label=c), s, drift.recall.onset[s, c])
+        yield Finding("recall_dropped", describe, names[s], figures.classes[c], bool(drift.recall.early[s, c]))
     if (shifted := figures.flags.shifted).on[-1:].any():
-        description = sentences.flag_rate_shifted(figures, counts, float(figures.flags.times[shifted.onset[-1]]), now)
-        yield Finding("flag_rate_shifted", description, early=bool(shifted.early))
+        describe = partial(sentences.flag_rate_shifted, figures, counts, float(figures.flags.times[shifted.onset]), now)
+        yield Finding("flag_rate_shifted", describe, early=bool(shifted.early))
     for s in np.flatnonzero(_mix_mismatch(figures)).tolist():
-        yield Finding("evaluation_mix_mismatch", sentences.evaluation_mix_mismatch(figures, s), names[s])
+        yield Finding("evaluation_mix_mismatch", partial(sentences.evaluation_mix_mismatch, figures, s), names[s])
     for s in np.flatnonzero(_on_longest(figures, lambda window: window.estimates.surely_below_baseline)).tolist():
-        yield Finding("below_baseline", sentences.below_baseline(figures, s), names[s])
+        yield Finding("below_baseline", partial(sentences.below_baseline, figures, s), names[s])
     if figures.bias:
-        yield Finding("labels_biased", sentences.labels_biased(figures, figures.bias))
+        yield Finding("labels_biased", partial(sentences.labels_biased, figures, figures.bias))
 
 
 def _on_longest(figures: Figures, read: Callable[..., Bools]) -> Bools:
@@ -85,16 +92,17 @@ def undecided(figures: Figures, judged_until: float) -> Callable[[Alert], bool]:
 
 
 def update_alerts(
-    before: Sequence[Alert], findings: Iterable[Finding], keep: Callable[[Alert], bool], now: float
+    before: Sequence[Alert], findings: Iterable[Finding], keep: Callable[[Alert], bool], now: float, retell: bool = True
 ) -> tuple[Alert, ...]:
-    """An alert that goes on firing keeps its start, so that it never pages twice."""
+    """An alert that goes on firing keeps its start, so that it never pages twice. Without `retell`, its words too."""
     old = {alert.key: alert for alert in before}
     alerts = []
     for finding in findings:
-        alert = Alert(finding.name, finding.segment, finding.label, finding.description, now)
-        if (earlier := old.pop(alert.key, None)) and earlier.end is None:
-            alert = replace(alert, start=earlier.start)
-        alerts.append(replace(alert, held_until=now + HOUR) if finding.early else alert)
+        earlier = old.pop((finding.name, finding.segment, finding.label), None)
+        ongoing = earlier if earlier and earlier.end is None else None
+        words = ongoing.description if ongoing and not retell else finding.describe()
+        start, held_until = ongoing.start if ongoing else now, now + HOUR if finding.early else 0
+        alerts.append(Alert(finding.name, finding.segment, finding.label, words, start, held_until))
     for alert in old.values():
         if alert.end is None:
             alerts.append(alert if keep(alert) or now < alert.held_until else replace(alert, end=max(now, alert.start)))
@@ -116,7 +124,7 @@ def verdicts(figures: Figures, alerts: Sequence[Alert]) -> dict[str, str]:
     # The predictions have moved, and the labels that will tell why are yet to come.
     flags = figures.flags
     if flags.shifted.on[-1:].any():
-        silent |= figures.maturity.frontier < min(flags.times[flags.shifted.onset[-1]] + _TOLD_WITHIN, flags.times[-1])
+        silent |= figures.maturity.frontier < min(flags.times[int(flags.shifted.onset)] + _TOLD_WITHIN, flags.times[-1])
     conditions = {
         "unknown": (figures.bias is not None) | (~_has_estimates(figures) & (not waiting)),
         "both": moved & worse,

@@ -22,6 +22,9 @@ class WeightedRows(NamedTuple):
     squares: Floats
     heaviest: Floats
 
+    def pooled(self, axis: int) -> "WeightedRows":
+        return WeightedRows(self.total.sum(axis), self.squares.sum(axis), self.heaviest.max(axis))
+
 
 def share_interval(events: WeightedRows, others: WeightedRows) -> Interval:
     """Limits for events / (events + others). With unit weights they are Clopper-Pearson's.
@@ -30,7 +33,7 @@ def share_interval(events: WeightedRows, others: WeightedRows) -> Interval:
     for one more row of the heaviest weight on its side. That keeps the cover when an audit finds no miss.
     """
     defined = np.where(events.total + others.total > 0, 1, np.nan)
-    return Interval(defined * _lower_limit(events, others), defined * (1 - _lower_limit(others, events)))
+    return Interval(defined * lower_limit(events, others), defined * (1 - lower_limit(others, events)))
 
 
 def clopper_pearson(events: Floats, trials: Floats) -> Interval:
@@ -38,7 +41,7 @@ def clopper_pearson(events: Floats, trials: Floats) -> Interval:
     return share_interval(WeightedRows(events, events, one), WeightedRows(others, others, one))
 
 
-def _lower_limit(events: WeightedRows, others: WeightedRows) -> Floats:
+def lower_limit(events: WeightedRows, others: WeightedRows) -> Floats:
     event_scale = ratio(events.squares, events.total)
     rest = others.total + others.heaviest
     rest_scale = ratio(others.squares + others.heaviest**2, rest)

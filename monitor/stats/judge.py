@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -65,7 +66,10 @@ class Observed:
     scores: Scores | None = None
 
 
-def judge(model: str, observed: Observed, policy: Policy, memory: Memory, now: float) -> tuple[Snapshot, Memory]:
+def judge(
+    model: str, observed: Observed, policy: Policy, memory: Memory, now: float, retell: bool = True
+) -> tuple[Snapshot, Memory]:
+    """Without `retell`, an alert keeps the description that it began with."""
     counts, sources = observed.counts, memory.sources
     overall = counts.between(-np.inf, now).only(0)
     plan = repr((policy.reference.learn, policy.reference.start, policy.reference.end, policy.since))
@@ -98,7 +102,7 @@ def judge(model: str, observed: Observed, policy: Policy, memory: Memory, now: f
         *model_findings(figures, counts, observed.scores, now),
         *_pipeline_findings(observed, overall, figures, policy.maturity, memory, now),
     ]
-    alerts = update_alerts(memory.alerts, findings, keep, now)
+    alerts = update_alerts(memory.alerts, findings, keep, now, retell)
     snapshot = Snapshot(
         model, now, figures, verdicts(figures, alerts), alerts, sources, observed.intake, observed.newest_outcome
     )
@@ -127,7 +131,7 @@ def failed(model: str, error: str, sources: Sequence[str], memory: Memory, now: 
 
 def _sources_down(sources: Mapping[str, SourceHealth]) -> Iterator[Finding]:
     if down := {name: health for name, health in sources.items() if health.failures >= FAILURES}:
-        yield Finding("source_down", sentences.source_down(down))
+        yield Finding("source_down", partial(sentences.source_down, down))
 
 
 def _pipeline_findings(
@@ -136,11 +140,13 @@ def _pipeline_findings(
     policy = figures.policy
     yield from _sources_down(memory.sources)
     if silence := outcomes_silence(overall, memory.outcomes, policy.stale_after, now):
-        yield Finding("outcomes_stale", sentences.stale("outcome", silence, "alerts.stale_after", now))
+        yield Finding("outcomes_stale", partial(sentences.stale, "outcome", silence, "alerts.stale_after", now))
     watched = now - (memory.first_time or now)
     delay = figures.maturity.known_delay if declared is None else declared
     if silence := labels_silence(overall, memory.labels, delay, watched, policy.labels_stale_after, now):
-        yield Finding("labels_stale", sentences.stale("label", silence, "labels.maturity or labels.stale_after", now))
+        yield Finding(
+            "labels_stale", partial(sentences.stale, "label", silence, "labels.maturity or labels.stale_after", now)
+        )
     by_class = np.bincount(overall.actual[overall.is_labelled], overall.rows[overall.is_labelled], len(overall.classes))
     if refused := observed.intake.too_many(by_class.min() / max(by_class.sum(), 1), observed.orphans_expected):
-        yield Finding("rows_rejected", sentences.rows_rejected(refused, observed.intake.read_recently))
+        yield Finding("rows_rejected", partial(sentences.rows_rejected, refused, observed.intake.read_recently))

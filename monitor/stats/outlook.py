@@ -12,7 +12,7 @@ from monitor.stats.curves import Histogram, Scores
 from monitor.stats.estimates import LabelMode, estimate, predicted_share
 from monitor.stats.labels import as_declared
 from monitor.stats.policy import Policy
-from monitor.stats.provisional import Profile, Provisional, from_predictions, from_scores
+from monitor.stats.provisional import Profile, Provisional, Ranges, from_predictions, from_scores
 from monitor.stats.reference import ENOUGH_ROWS, Reference
 from monitor.stats.sampling import labelled_scores
 from monitor.stats.usual import SPANS
@@ -42,20 +42,17 @@ class Outlook:
             return None
         if self.worse:
             return Provisional.withhold(classes, "a recall has dropped, so the known rates no longer hold")
-        profile, known, mode = self._known
+        profile, ranges = self._known
         if profile is None:
             return Provisional.withhold(classes, "that takes the rates of an evaluation or a learned reference")
-        profile = Profile(profile.shares, np.minimum(profile.rows, self._steady_rows(end - start)))
-        positive, found = self.policy.positive, None
+        profile, found = profile.worth(self._steady_rows(end - start)), None
         predicted = predicted_share(outcomes)[0]
-        if self.scores and known and positive is not None:
-            live = self.scores(start, end)
-            if not live.is_selective(outcomes.rows[0], by_label=False):
-                found = from_scores(live, predicted, known, mode, positive, profile.rows)
+        if self.scores and ranges and (live := self.scores(start, end)).serves(outcomes.rows[0], None):
+            found = from_scores(live, predicted, ranges, profile.rows)
         return found or from_predictions(predicted, rows, profile)
 
     @cached_property
-    def _known(self) -> tuple[Profile | None, Histogram | None, LabelMode]:
+    def _known(self) -> tuple[Profile | None, Ranges | None]:
         """Production's own rates, once they are learned, and until then the evaluation's."""
         policy, learned = self.policy, self.reference.recall_rows.only(0)
         evaluation = policy.evaluation
@@ -64,10 +61,14 @@ class Outlook:
             profile = profile_of(tally, mode)
             if (profile.rows >= ENOUGH_ROWS).all() or evaluation is None:
                 known = labelled_scores(self.scores, learned, mode) if self.scores else None
-                return profile, known if known and known.serves(tally.rows[0], mode) else None, mode
+                return profile, self._ranges(known, mode) if known and known.serves(tally.rows[0], mode) else None
         if evaluation is None or evaluation.predicted is None:
-            return None, None, "complete"
-        return Profile(evaluation.predicted, evaluation.rows), evaluation.scores, "complete"
+            return None, None
+        return Profile(evaluation.predicted, evaluation.rows), self._ranges(evaluation.scores, "complete")
+
+    def _ranges(self, known: Histogram | None, mode: LabelMode) -> Ranges | None:
+        positive = self.policy.positive
+        return Ranges.of(known, mode, positive) if self.scores and known and positive is not None else None
 
     def _steady_rows(self, seconds: float) -> Floats:
         """Rates wobble from day to day, which no number of rows removes. This many rows have as much noise."""

@@ -5,16 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import chdtrc
 
-from monitor.stats.arrays import Floats, ratio
+from monitor.stats.arrays import Floats, ratio, sum_into
 from monitor.stats.curves import Histogram
 from monitor.stats.estimates import LabelMode
 from monitor.stats.intervals import Interval
 from monitor.stats.rates import rogan_gladen
+from monitor.stats.reference import ENOUGH_ROWS
 from monitor.stats.wording import named, percent
 
 _Z = 1.959963984540054
-#: Each class's rates must rest on this many rows.
-_ENOUGH_ROWS = 30
 #: Scores are cut where the positives' and the negatives' own shares reach these.
 _CUTS = np.array([0.1, 0.25, 0.5, 0.75, 0.9])
 
@@ -53,6 +52,9 @@ class Profile:
     #: [class]: as many plain rows as would measure those shares equally well.
     rows: Floats
 
+    def worth(self, most: Floats) -> "Profile":
+        return Profile(self.shares, np.minimum(self.rows, most))
+
 
 def lang_reiczigel(
     flagged: float, n: float, recall: float, n_recall: float, specificity: float, n_spec: float
@@ -87,29 +89,40 @@ def from_predictions(predicted: Floats, rows: float, profile: Profile) -> Provis
     return _informative(Provisional(np.array([1 - share, share]), limits))
 
 
-def from_scores(
-    live: Histogram, predicted: Floats, known: Histogram, mode: LabelMode, positive: int, rows: Floats
-) -> Provisional | None:
+@dataclass(frozen=True)
+class Ranges:
+    """Scores cut into ranges, and how the labelled rows of each class fall into them."""
+
+    cuts: Floats
+    profile: Profile
+
+    @staticmethod
+    def of(known: Histogram, mode: LabelMode, positive: int) -> "Ranges | None":
+        """None if there are too few rows, or too few distinct scores."""
+        counted, weight = known.by_class(mode, positive)
+        if (rows := counted.sum(0)).min() < ENOUGH_ROWS:
+            return None
+        below = np.cumsum(weight, 0) / weight.sum(0)
+        cuts = np.unique(known.scores[np.concatenate([np.searchsorted(column, _CUTS) for column in below.T])])
+        shares = np.stack([_in_ranges(cuts, known.scores, column) / column.sum() for column in weight.T])
+        return Ranges(cuts, Profile(shares, rows)) if len(cuts) >= 3 else None
+
+
+def _in_ranges(cuts: Floats, scores: Floats, values: Floats) -> Floats:
+    return sum_into((len(cuts) + 1,), (np.searchsorted(cuts, scores, "right"),), values)
+
+
+def from_scores(live: Histogram, predicted: Floats, known: Ranges, rows: Floats) -> Provisional | None:
     """Narrower than from predictions, and it can tell when the scores have changed. None if they cannot serve.
 
-    `known` has the labels, and is worth at most `rows` plain rows of each class.
+    `known` is worth at most `rows` plain rows of each class.
     """
-    counted, weight = known.by_class(mode, positive)
-    if not live.rows.any() or counted.sum(0).min() < _ENOUGH_ROWS:
-        return None
-    below = np.cumsum(weight, 0) / weight.sum(0)
-    cuts = np.unique(known.scores[np.concatenate([np.searchsorted(column, _CUTS) for column in below.T])])
-
-    def ranges(scores: Floats, values: Floats) -> Floats:
-        return np.bincount(np.searchsorted(cuts, scores, "right"), values, len(cuts) + 1).astype(float)
-
-    shares = np.stack([ranges(known.scores, column) / column.sum() for column in weight.T])
-    profile = Profile(shares, np.minimum(rows, counted.sum(0)))
-    if len(cuts) < 3 or _unfit(profile):
+    profile = known.profile.worth(rows)
+    if not live.rows.any() or _unfit(profile):
         return None
     # Unlabelled rows may be here as well as in the weights of labelled ones, so only the predictions' mix is weighted.
-    by_prediction = live.rows.sum(1) if live.rows[:, 2].any() else live.weight.sum(1)
-    seen = ranges(live.scores, ratio(by_prediction, by_prediction.sum(0), 0) @ predicted)
+    by_prediction = np.einsum("sap->sp", live.rows if live.rows[:, 2].any() else live.weight)
+    seen = _in_ranges(known.cuts, live.scores, ratio(by_prediction, by_prediction.sum(0), 0) @ predicted)
     mix, error, misfit = _unmix(seen / seen.sum(), live.rows.sum(), profile)
     if chdtrc(len(seen) - 2, misfit) < 0.01 or (mix < -3 * error).any():
         return Provisional.withhold(2, "no class mix would give these scores, so the inputs or the model have changed")
@@ -118,8 +131,8 @@ def from_scores(
 
 def _unfit(profile: Profile) -> str | None:
     """Why the classes cannot be told apart, if they cannot."""
-    if not profile.rows.min() >= _ENOUGH_ROWS:
-        return f"that takes rates from {_ENOUGH_ROWS} labelled rows of each class"
+    if not profile.rows.min() >= ENOUGH_ROWS:
+        return f"that takes rates from {ENOUGH_ROWS} labelled rows of each class"
     # The weakest contrast between the classes' profiles, in standard errors, is a chi-square statistic's root.
     pooled = profile.rows @ profile.shares / profile.rows.sum()
     contrasts = np.sqrt(profile.rows)[:, None] * ratio(profile.shares - pooled, np.sqrt(pooled), 0)
@@ -141,7 +154,7 @@ def _unmix(seen: Floats, rows: float, profile: Profile) -> tuple[Floats, Floats,
         likely = mix.clip(0) / mix.clip(0).sum()
         noise = _multinomial((likely @ smoothed)[None], np.array([1 / rows]))
         precision = np.linalg.inv(noise + _multinomial(smoothed, likely**2 / profile.rows))
-        covariance = np.linalg.pinv(design.T @ precision @ design)
+        covariance = np.linalg.inv(design.T @ precision @ design)
         free = covariance @ design.T @ precision @ target
         mix = np.append(free, 1 - free.sum())
     residual = target - design @ free

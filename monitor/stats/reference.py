@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from monitor.spelling import DAY
-from monitor.stats.arrays import Bools, Floats, concatenate, running_sum, take
+from monitor.stats.arrays import Bools, Floats, Ints, concatenate, running_sum, take
 from monitor.stats.counts import Counts
 from monitor.stats.policy import Policy
 from monitor.stats.streams import Series, series
@@ -46,12 +46,10 @@ def find_reference(counts: Counts, live: Series, policy: Policy, frontier: float
     since = -np.inf if policy.since is None else policy.since
     # A new version learns its own recalls, whatever the reference period says.
     recall_end = plan.end if since <= begin else None
-    spans = {
-        "share": learning_span(live, segments, begin, plan.end, plan.learn, frontier, frozen.get("share")),
-        "recall": learning_span(
-            live, segments, max(begin, since), recall_end, plan.learn, frontier, frozen.get("recall")
-        ),
-    }
+    share_plan = begin, plan.end, plan.learn, frontier, frozen.get("share")
+    recall_plan = max(begin, since), recall_end, plan.learn, frontier, frozen.get("recall")
+    spans = {"share": learning_span(live, segments, *share_plan)}
+    spans["recall"] = spans["share"] if recall_plan == share_plan else learning_span(live, segments, *recall_plan)
     shares, misses = _measure_both(live, spans["share"], spans["recall"])
     share_rows, recall_rows = (
         counts.between(start[0, 0], end[0].max(where=end[0] < np.inf, initial=-np.inf)) for start, end in spans.values()
@@ -91,7 +89,7 @@ def _measure_both(live: Series, share_span: _Span, recall_span: _Span) -> tuple[
     if end.shape[1] == 2:
         # Each share is the other's complement, so both are learned from the same rows.
         end = np.broadcast_to(end.max(1, keepdims=True), end.shape)
-    misses = measure(live.miss_rate(), live.times, live.width, *recall_span)
+    misses = measure(live.miss_rate, live.times, live.width, *recall_span)
     return measure(live.share(1 - misses.rate.reshape(end.shape)), live.times, live.width, start, end), misses
 
 
@@ -133,24 +131,30 @@ def learning_span(
 ) -> _Span:
     times = np.append(live.times, np.inf)
     rows = live.labelled * (live.times >= earliest)
-    total = running_sum(rows.sum(1))
-    # A few strays from long before, such as a test row or a zero date, do not start the clock.
-    filled = np.diff(total, append=np.inf) > 0
-    latest_before = np.maximum.accumulate(np.where(filled, times, -np.inf), axis=1)
-    gap = live.times - np.concatenate([np.full((len(rows), 1), -np.inf), latest_before], 1)[:, : len(live.times)]
-    fresh = filled[:, :-1] & (gap > max(least, 14 * DAY)) & (total[:, :-1] < ENOUGH_ROWS)
-    start = np.where(fresh, live.times, -np.inf).max(1, initial=-np.inf)
-    start = np.where(start > -np.inf, start, np.inf)
-    start = np.array([(frozen or {}).get(name, found) for name, found in zip(segments, start, strict=True)])[:, None]
+    start = np.array([(frozen or {}).get(name, np.nan) for name in segments], float)
+    if (unknown := np.isnan(start)).any():
+        start[unknown] = _first_rows(rows[unknown].sum(1), live.times, least)
+    start = start[:, None]
 
-    so_far = running_sum(rows * (live.times >= start[..., None]))[..., 1:]
-    enough = times[(so_far < ENOUGH_ROWS).sum(-1)] + live.width
+    so_far = np.cumsum(rows * (live.times >= start[..., None]), -1)
+    enough = times[np.count_nonzero(so_far < ENOUGH_ROWS, -1)] + live.width
     end = np.maximum(start + least, enough)
     if fixed_end is not None:
         in_period = (rows * (live.times < fixed_end)).sum(-1)
         covered = in_period >= np.where(np.arange(len(rows)) == 0, 1, ENOUGH_ROWS)[:, None]
         end = np.where(covered, fixed_end, np.maximum(end, fixed_end))
     return start, np.where(end <= frontier, end, np.inf)
+
+
+def _first_rows(rows: Floats, times: Ints, least: float) -> Floats:
+    """When each segment's rows begin. A few strays from long before, such as a test row or a zero date, don't count."""
+    total = running_sum(rows)
+    filled = np.diff(total) > 0
+    latest = np.maximum.accumulate(np.where(filled, times, -np.inf), axis=1)
+    gap = times - np.concatenate([np.full((len(rows), 1), -np.inf), latest], 1)[:, :-1]
+    fresh = filled & (gap > max(least, 14 * DAY)) & (total[:, :-1] < ENOUGH_ROWS)
+    start = np.where(fresh, times, -np.inf).max(1, initial=-np.inf)
+    return np.where(start > -np.inf, start, np.inf)
 
 
 def _from_history(history: Counts, since: float) -> tuple[Usual, Usual]:

@@ -6,12 +6,12 @@ import numpy as np
 
 from monitor.stats.arrays import Floats, Ints, ratio, running_sum, sum_into
 from monitor.stats.counts import Counts
-from monitor.stats.coverage import evidence
+from monitor.stats.coverage import SURE, evidence
 from monitor.stats.curves import Histogram, Scores
 from monitor.stats.estimates import LabelMode
 
-#: Time is halved at most this often, and only on evidence that chance seldom gives.
-_DEPTH, _SURE = 5, 25
+#: Time is halved at most this often.
+_DEPTH = 5
 
 
 def reweighted(counts: Counts) -> Counts:
@@ -50,7 +50,7 @@ def _changes(rows: Floats, labels: Floats, first: int, end: int, depth: int) -> 
         return []
     n, x = (sums[:, first + 1 : end + 1] - sums[:, first : first + 1] for sums in (rows, labels))
     strength = evidence(x[:, :-1], n[:, :-1], x[:, -1:] - x[:, :-1], n[:, -1:] - n[:, :-1]).max(0)
-    if strength.max() < _SURE:
+    if strength.max() < SURE:
         return []
     cut = first + 1 + int(strength.argmax())
     return [*_changes(rows, labels, first, cut, depth - 1), cut, *_changes(rows, labels, cut, end, depth - 1)]

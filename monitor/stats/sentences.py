@@ -35,6 +35,10 @@ class Change:
         self._most_moved = np.argsort(-moved)[:3].tolist() if figures.positive is None else [figures.positive]
 
     def prior_drift(self) -> str:
+        return self._prior_drift
+
+    @cached_property
+    def _prior_drift(self) -> str:
         figures, label = self._figures, self._most_moved[0]
 
         def share(confusion: Floats) -> Stream:
@@ -46,7 +50,7 @@ class Change:
         )
 
     def accuracy_diverged(self) -> str:
-        return _joined(f"The {self._claimed} accuracy no longer holds, because the prior moved.", self.prior_drift())
+        return _joined(f"The {self._claimed} accuracy no longer holds, because the prior moved.", self._prior_drift)
 
     def recall_dropped(self, label: int) -> str:
         figures = self._figures
@@ -89,9 +93,10 @@ class Change:
             decision: Decision | None = longest.at(self._live.prevalence[0, figures.positive])
         else:
             # An earlier version's errors and scores say nothing of this one's.
-            cells = self._cells.only(0)
-            cells = take(cells, cells.bucket >= (figures.policy.since or 0))
-            decision = decide(figures.policy, self._estimate(cells), as_declared(cells, figures.policy), self._scores)
+            cells, policy = self._cells.only(0), figures.policy
+            cells = as_declared(take(cells, cells.bucket >= (policy.since or 0)), policy)
+            tally = cells.tally()
+            decision = decide(policy, cells, tally, estimate(tally, policy.label_mode), self._scores)
         return (
             _joined(decision.cost_sentence, decision.advice_sentence if decision.advice else None) if decision else None
         )

@@ -36,8 +36,11 @@ class Series:
     def labelled(self) -> Floats:
         return self.hits + self.misses
 
+    @cached_property
     def miss_rate(self) -> Stream:
         """The better sampled side is thinned to match the other. Weighting up would invent evidence."""
+        if np.array_equal(self.hit_chance, self.miss_chance) and self.hit_chance.all():
+            return Stream(self.misses, self.labelled)
         chance = np.minimum(self.hit_chance, self.miss_chance)
         misses = self.misses * ratio(chance, self.miss_chance, 0)
         return Stream(misses, misses + self.hits * ratio(chance, self.hit_chance, 0))
@@ -45,7 +48,7 @@ class Series:
     def share(self, recall: Floats) -> Stream:
         """The events stay raw counts. The trials shrink by the chance that a row of the class is seen."""
         if np.isnan(recall).any():
-            misses, trials = (a[0].sum(-1) for a in self.miss_rate())
+            misses, trials = (a[0].sum(-1) for a in self.miss_rate)
             recall = np.where(np.isnan(recall), 1 - ratio(misses, trials, 0.5), recall)
         recall = recall[..., None]
         seen = self.miss_chance + recall * (self.hit_chance - self.miss_chance)
@@ -57,12 +60,16 @@ def series(counts: Counts, mode: LabelMode) -> Series:
     shape = (len(counts.segments), len(counts.classes) + 1, len(times))
     labelled, hit = counts.is_labelled, counts.actual == counts.predicted
 
-    def by(label: Ints, values: Floats) -> Floats:
-        return sum_into(shape, (counts.segment, label, index), values)[:, :-1]
+    def by_prediction(values: Floats, cells: Ints | slice = slice(None)) -> Floats:
+        return sum_into(shape, (counts.segment[cells], counts.predicted[cells], index[cells]), values[cells])[:, :-1]
 
-    hits, misses = by(counts.actual, counts.rows * hit), by(counts.actual, counts.rows * ~hit)
+    def by_outcome(values: Floats) -> Floats:
+        """The hits, and the misses."""
+        return sum_into((2, *shape), (~hit, counts.segment, counts.actual, index), values)[:, :, :-1]
+
+    hits, misses = by_outcome(counts.rows)
     if mode == "sampled":
-        rows, sampled = by(counts.predicted, counts.rows), by(counts.predicted, counts.rows * labelled)
+        rows, sampled = by_prediction(counts.rows), by_prediction(counts.rows * labelled)
         # With no such prediction in a bucket, it would have been sampled as the latest one was.
         hit_chance = _held(ratio(sampled, rows), np.ones(1))
         ordered = np.sort(hit_chance, axis=1)
@@ -72,13 +79,14 @@ def series(counts: Counts, mode: LabelMode) -> Series:
         hit_chance = miss_chance = np.ones((1, 1, len(times)))
         population = (hits + misses).sum(1, keepdims=True)
     else:
-        hit_weight, miss_weight = (by(counts.actual, counts.weight * hit), by(counts.actual, counts.weight * ~hit))
+        hit_weight, miss_weight = by_outcome(counts.weight)
         population = (hit_weight + miss_weight).sum(1, keepdims=True)
         overall = _held(ratio((hits + misses).sum(1, keepdims=True), population), np.ones(1))
         hit_chance, miss_chance = (_held(ratio(hits, hit_weight), overall), _held(ratio(misses, miss_weight), overall))
     filled = (hits[0] + misses[0]).any(0)
-    arrays = (hits, misses, hit_chance, miss_chance, population, by(counts.predicted, counts.rows)[0])
-    return Series(times[filled], counts.width, *(a if filled.all() else a[..., filled] for a in arrays))
+    predicted = by_prediction(counts.rows, np.flatnonzero(counts.segment == 0))[0]
+    arrays = (hits, misses, hit_chance, miss_chance, population, predicted)
+    return Series(times[filled], counts.width, *(a if filled.all() else a.compress(filled, -1) for a in arrays))
 
 
 def _held(values: Floats, default: Floats) -> Floats:
