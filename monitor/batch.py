@@ -166,8 +166,9 @@ def connect(scratch: Path | None) -> DuckDBPyConnection:
             "storage_compatibility_version": "v1.4.0",
             # The ledger schedules its own checkpoints.
             "checkpoint_threshold": "256MB",
-            # It lifts the slow readings out of a coalesce, and so runs them on every row.
-            "disabled_optimizers": "common_subexpressions",
+            # The first lifts the slow readings out of a coalesce, and so runs them on every row.
+            # The second takes longer to plan than a small batch takes to run.
+            "disabled_optimizers": "common_subexpressions,compressed_materialization",
         },
     )
 

@@ -17,6 +17,7 @@ _FLEET, _FLEET_LOADING, _FLEET_RESTING = 16, 200 * _MB, 96 * _MB
 _BLOCK_ROWS, _BLOCK_BYTES = 2048, 17_500
 #: It holds about this much for a ledger's small tables, and all ledgers may hold this much more.
 _EACH, _HELD = _MB, 96 * _MB
+_STEP = 4 * _MB
 
 
 class Engine:
@@ -74,7 +75,8 @@ class Engine:
     def _set_limit(self) -> None:
         ledgers = len(self._held)
         working = _WORKING if ledgers <= _FLEET else _FLEET_LOADING if self._loads else _FLEET_RESTING
-        limit = working + ledgers * _EACH + sum(self._held.values())
+        # In steps, since each change makes DuckDB hand its free memory back.
+        limit = working + ledgers * _EACH + -(-sum(self._held.values()) // _STEP) * _STEP
         # Lowering it fails while more than that is in use, and is then left for the next time.
         with suppress(duckdb.OutOfMemoryException):
             if limit != self._limit:

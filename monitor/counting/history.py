@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from monitor.counting.ledger import Ledger
-from monitor.counting.reads import as_counts, delay_seconds
+from monitor.counting.reads import as_counts, delay_seconds, listed_segments
 from monitor.counting.tallies import MICROS, tally_query
 from monitor.counting.vocabulary import ALL
 from monitor.spelling import DAY
@@ -24,7 +24,7 @@ def read_history(ledger: Ledger, classes: Sequence[str], segments: Sequence[str]
         ledger,
         f"(SELECT *, unnest([{', '.join([str(ALL), *slots])}]) AS segment FROM ({tally}))",
         classes,
-        segments,
+        listed_segments(ledger, segments),
         extra=("known", "dated", "delay_bin"),
     )
     first_label = found["known"][counts.is_labelled].min(initial=np.iinfo(np.int64).max)

@@ -50,6 +50,8 @@ class KeyFilter:
 
     def sift(self, db: DuckDBPyConnection, hashes: Hashes, rows: int) -> Hashes:
         """The hashes that may be of stored keys. All are taken to be stored from now on."""
+        if not len(hashes):
+            return hashes
         # Building costs as much as a few scans, so one small batch, as in a run from cron, goes without.
         self._offered += max(len(hashes), FEW_ROWS // 4)
         rows += len(hashes)
@@ -84,9 +86,12 @@ class KeyFilter:
         found = [hashes[:0]]
         for start in range(0, len(hashes), 1 << 15):
             part = hashes[start : start + (1 << 15)]
-            word = (part >> np.uint64(65 - len(self._words).bit_length())).astype(np.intp)
             pieces = part.view(np.uint16).reshape(-1, 4)
-            bits = _PATTERNS[pieces[:, 0]] | _PATTERNS[pieces[:, 1]]
-            found.append(part[self._words[word] & bits == bits])
+            bits = _PATTERNS.take(pieces[:, 0]) | _PATTERNS.take(pieces[:, 1])
+            word = (part >> np.uint64(65 - len(self._words).bit_length())).view(np.intp)
+            # With one word alone, every other batch of 10,000 would have a false match, and pay for a scan.
+            neighbour = word ^ (pieces[:, 2] & min(255, len(self._words) - 1))
+            found.append(part[self._words.take(word) & self._words.take(neighbour) & bits == bits])
             np.bitwise_or.at(self._words, word, bits)
+            np.bitwise_or.at(self._words, neighbour, bits)
         return np.concatenate(found)

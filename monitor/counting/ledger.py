@@ -17,13 +17,14 @@ from monitor.counting import schema
 from monitor.counting.dates import DateOrders
 from monitor.counting.engine import Engine
 from monitor.counting.keys import KeyFilter
-from monitor.counting.merge import REFUSED, Merge
+from monitor.counting.merge import Merge
 from monitor.counting.rules import RowRules
 from monitor.counting.scoring import Rounder, replace_scores
 from monitor.counting.seen import forget_seen, skip_seen
-from monitor.counting.staging import stage
+from monitor.counting.staging import Staged, Stager
 from monitor.counting.tallies import MICROS
 from monitor.counting.vocabulary import Classes
+from monitor.counting.work import Work
 from monitor.errors import InputError, PriorwatchError, explain
 from monitor.spelling import DAY, HOUR, index_of
 from monitor.stats.rounding import Rounding
@@ -33,18 +34,6 @@ ACCEPTED, ORPHAN = "accepted", "orphan_label"
 ORPHAN_AFTER = 2 * DAY
 _EXAMPLES_KEPT = 20
 
-_WORK_TABLES = (
-    "parsed",
-    "typed",
-    "known",
-    "displaced",
-    "refused",
-    "unchanged",
-    "repeated",
-    "deliveries",
-    "merged",
-    "change",
-)
 #: Faults of the engine or the disk, as against faults of the data being read.
 _NOT_THE_DATA = (duckdb.OutOfMemoryException, duckdb.InterruptException, duckdb.FatalException)
 _DISK_FAULT = "Could not (write|truncate|fsync)|Failed to create directory|Corrupt database"
@@ -141,7 +130,7 @@ class Ledger:
         added = [name for name in segments if name not in stored]
         for slot in range(len(stored), len(stored) + len(added)):
             self.db.execute(f"ALTER TABLE outcomes ADD COLUMN s{slot} INTEGER")
-        schema.widen(self.db)
+        schema.create_stored(self.db)
         self.note(classes=list(classes), segments=stored + added, bucket=bucket)
         self.classes = Classes(classes)
         self._cursors.clear()
@@ -155,10 +144,13 @@ class Ledger:
             self.notes |= changed
 
     def cursors(self, source: str) -> Cursors:
+        return dict(self._kept_cursors(source))
+
+    def _kept_cursors(self, source: str) -> dict[str, Any]:
         if source not in self._cursors:
             stored = self.db.execute(f"SELECT key, value FROM cursors WHERE source = {literal(source)}")
             self._cursors[source] = {key: json.loads(value) for key, value in stored.fetchall()}
-        return dict(self._cursors[source])
+        return self._cursors[source]
 
     def drop_cursors(self, condition: str) -> None:
         self.db.execute(f"DELETE FROM cursors WHERE {condition}")
@@ -166,20 +158,21 @@ class Ledger:
 
     def add(self, source: str, batch: Batch, rules: RowRules, now: float) -> list[Rejections]:
         """Count a batch and move its cursors, in one transaction."""
+        cursors, own = self._kept_cursors(source), literal(source)
         with self.transaction():
-            rejections = self._count(batch, rules, int(now)) if batch.parts else []
-            own = literal(source)
-            self.db.execute(f"""
-                DELETE FROM cursors WHERE source = {own} AND key IN (SELECT unnest({literals(list(batch.cursors))}));
-                INSERT INTO cursors SELECT {own}, {_pairs(batch.cursors)}
-            """)
-        if source in self._cursors:
-            self._cursors[source] |= batch.cursors
+            rejections, work = [], Work(self.db)
+            if batch.parts:
+                rejections = self._count(work, batch, rules, int(now))
+                work.drop("parsed", *work.rows)
+            if moved := [key for key in batch.cursors if key in cursors]:
+                self.db.execute(f"DELETE FROM cursors WHERE source = {own} AND key IN (FROM unnest({literals(moved)}))")
+            self.db.execute(f"INSERT INTO cursors SELECT {own}, {_pairs(batch.cursors)}")
+        cursors |= batch.cursors
         if self.engine.holds_too_much(self._name):
             self.checkpoint()
         return rejections
 
-    def _count(self, batch: Batch, rules: RowRules, now: int) -> list[Rejections]:
+    def _count(self, work: Work, batch: Batch, rules: RowRules, now: int) -> list[Rejections]:
         orders = DateOrders(dict(self.notes.get("day_first", {})))
         try:
             raw = batch.load(self.db, rules.wanted)
@@ -188,18 +181,8 @@ class Ledger:
                 self.will_delete(batch.size)
                 if not skip_seen(self.db, raw, rules.role, now):
                     return []
-            staged = stage(
-                self.db,
-                batch,
-                raw,
-                rules,
-                self.classes,
-                orders,
-                self._rounder,
-                self.digest,
-                self.notes["segments"],
-                now,
-            )
+            reader = Stager(rules, self.classes, orders, self._rounder, self.digest, self.notes["segments"])
+            staged = reader.stage(work, batch, raw, now)
         except duckdb.Error as error:
             if isinstance(error, _NOT_THE_DATA) or re.search(_DISK_FAULT, str(error)):
                 raise
@@ -210,39 +193,33 @@ class Ledger:
                 forget_seen(self.db)
             self.note(day_first=orders.day_first)
         self.columns_used = {name: column.sql.strip('"') for name, column in staged.fields.items()}
-        self._merge(batch, raw, now)
-        [(accepted, faulty, labels, predictions, ids, newest, latest)] = self.db.execute(f"""
-            SELECT count(*) - (SELECT count(*) FROM refused), EXISTS ({REFUSED}),
-                count(actual), count(predicted), count(key), coalesce(max(ts), 0),
-                greatest(max(ts), max(labelled_at), 0)
-            FROM staged WHERE reason IS NULL
-        """).fetchall()
-        rejections = [*staged.unparsed, *(staged.describe(self.db, REFUSED) if faulty else ())]
-        accepted = raw.recount.accepted if raw.recount else accepted
+        self._merge(work, staged, raw, now)
+        summary, rejections = staged.summary, staged.rejections(work)
+        accepted = raw.recount.accepted if raw.recount else summary.valid - work.refusals
         self._record_intake({ACCEPTED: accepted} | {r.reason: r.rows for r in rejections}, now)
         if examples := [[now, found.reason, example] for found in rejections for example in found.examples]:
             self.note(examples=[*examples, *self.notes.get("examples", ())][:_EXAMPLES_KEPT])
-        newest, latest = max(newest, self.notes.get("newest", 0)), max(latest, self.notes.get("latest", 0))
-        self.note(newest=newest, latest=latest, rounding=asdict(self._rounder.rounding))
-        if labels:
+        self.note(
+            newest=max(summary.newest, self.notes.get("newest", 0)),
+            latest=max(summary.latest, self.notes.get("latest", 0)),
+            rounding=asdict(self._rounder.rounding),
+        )
+        if summary.labels:
             self.note(first_label=self.notes.get("first_label", now))
         if rules.role == "labels" and "purged" in self.notes and any(part.previous for part in batch.parts):
             # A file that restates old labels names rows that have been purged, which look like orphans.
             self.note(labels_restated=now)
-        if predictions:
-            self.note(counted=True, has_ids=bool(ids))
-        self.db.execute("; ".join(f"DROP TABLE IF EXISTS temp.{table}" for table in _WORK_TABLES))
+        if summary.predictions:
+            self.note(counted=True, has_ids=bool(summary.ids))
         return rejections
 
-    def _merge(self, batch: Batch, raw: Raw, now: int) -> None:
+    def _merge(self, work: Work, staged: Staged, raw: Raw, now: int) -> None:
         flowing = self.notes.get("first_label", now) < now
         purged, recounted = self.notes.get("purged"), raw.recount.buckets if raw.recount else ()
         if raw.recount:
             replace_scores(self.db, raw.recount, self.classes.names)
-        store = self.db, self._keys, self._rows, self.will_delete
-        self._rows += Merge(
-            *store, batch.parts, self.notes["bucket"], self.slots, now, purged, flowing, recounted
-        ).run()
+        store = self._keys, self._rows, self.will_delete, self.notes["bucket"], self.slots
+        self._rows += Merge(work, staged, *store, now, purged, flowing, recounted).run()
 
     def waiting_labels(self) -> int:
         [(waiting,)] = self.db.execute("SELECT count(actual) FROM outcomes WHERE predicted IS NULL").fetchall()
@@ -261,9 +238,11 @@ class Ledger:
                 AND {since} < {until} AND ({since} >= {checked["until"]} OR arrived > {checked["at"]})
                 AND arrived > {self.notes.get("labels_restated", -1)}
         """).fetchall()
-        with self.transaction():
-            self._record_intake({ORPHAN: orphans}, int(now))
-            self.note(orphans_checked={"at": int(now), "until": until})
+        # With none found, the next look may as well cover this time again.
+        if orphans:
+            with self.transaction():
+                self._record_intake({ORPHAN: orphans}, int(now))
+                self.note(orphans_checked={"at": int(now), "until": until})
         return int(orphans)
 
     def _count_rows(self) -> int:

@@ -7,7 +7,6 @@ from monitor.counting.reads import (
     as_counts,
     listed_segments,
     not_yet,
-    read_counts,
     read_delays,
     read_intake,
     read_newest,
@@ -42,12 +41,12 @@ class Observer:
         ledger, model, counts, before = self._ledger, self.model, self._counts, self._tail.rows
         added, listed = self._tail.advance(), listed_segments(ledger, model.segments)
         if counts is None or added is None or listed != self._listed:
-            counts = None
+            counts, self._listed = None, listed
         elif self._tail.rows > before:
             change = self._change(added)
             counts = counts + change.among(counts.segments) if set(change.segments) <= set(counts.segments) else None
-        self._counts, self._listed = counts or read_counts(ledger, model.classes, model.segments), listed
+        self._counts = counts or as_counts(ledger, "counts", model.classes, listed)[0]
         return self._counts
 
     def _change(self, cells: str) -> Counts:
-        return as_counts(self._ledger, cells, self.model.classes, self.model.segments, signed=True)[0]
+        return as_counts(self._ledger, cells, self.model.classes, self._listed, signed=True)[0]

@@ -1,6 +1,6 @@
 """Counts come up from the ledger as arrays."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -53,7 +53,7 @@ def not_yet(ledger: Ledger, now: float | None) -> list[tuple[str, int]]:
 
 def read_counts(ledger: Ledger, classes: Sequence[str], segments: Sequence[str]) -> Counts:
     """With the classes in the order given."""
-    return as_counts(ledger, "counts", classes, segments)[0]
+    return as_counts(ledger, "counts", classes, listed_segments(ledger, segments))[0]
 
 
 def listed_segments(ledger: Ledger, columns: Sequence[str]) -> dict[int, str]:
@@ -66,12 +66,11 @@ def as_counts(
     ledger: Ledger,
     cells: str,
     classes: Sequence[str],
-    segments: Sequence[str],
+    listed: Mapping[int, str],
     extra: Sequence[str] = (),
     signed: bool = False,
 ) -> tuple[Counts, Columns]:
     """Add up a relation shaped like `counts`. Entries are also told apart by `extra`, which come back by name."""
-    listed = listed_segments(ledger, segments)
     found = arrays(
         ledger,
         f"""SELECT bucket, segment, coalesce(actual, -1) AS actual, predicted, {"".join(f"{e}, " for e in extra)}

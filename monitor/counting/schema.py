@@ -1,7 +1,7 @@
 """The ledger's file: its tables, its format version, and the settings that give its rows their meaning."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Mapping
 from typing import Any
 
 from duckdb import DuckDBPyConnection
@@ -51,16 +51,24 @@ SUMS = {
 }
 
 
-def widen(db: DuckDBPyConnection, needed: Iterable[str] = ()) -> list[str]:
-    """Add the optional columns that are needed. Returns the table's columns; the view `stored` has them all."""
-    columns = [name for name, *_ in db.execute("DESCRIBE outcomes").fetchall()]
-    for name in needed:
-        if name in OPTIONAL and name not in columns:
-            db.execute(f"ALTER TABLE outcomes ADD COLUMN {name} {OPTIONAL[name]}")
-            columns.append(name)
-    absent = "".join(f", NULL::{kind} AS {name}" for name, kind in OPTIONAL.items() if name not in columns)
-    db.execute(f"CREATE OR REPLACE TEMP VIEW stored AS SELECT rowid AS place, *{absent} FROM outcomes")
-    return columns
+def widen(db: DuckDBPyConnection, needed: Container[str]) -> list[str]:
+    """Add the optional columns that are needed. Returns the table's columns."""
+    columns = db.table("outcomes").columns
+    if missing := [name for name in OPTIONAL if name in needed and name not in columns]:
+        db.execute("; ".join(f"ALTER TABLE outcomes ADD COLUMN {name} {OPTIONAL[name]}" for name in missing))
+        create_stored(db)
+    return columns + missing
+
+
+def create_stored(db: DuckDBPyConnection) -> None:
+    """The view `stored` has every optional column, and each row's `place`."""
+    more = absent(db.table("outcomes").columns)
+    db.execute(f"CREATE OR REPLACE TEMP VIEW stored AS SELECT rowid AS place, *{more} FROM outcomes")
+
+
+def absent(columns: Container[str]) -> str:
+    """SQL to follow `SELECT *`, for the optional columns that are not among these."""
+    return "".join(f", NULL::{kind} AS {name}" for name, kind in OPTIONAL.items() if name not in columns)
 
 
 def meaning(model: Model) -> dict[str, Any]:

@@ -4,10 +4,12 @@ from pathlib import Path
 
 import numpy as np
 
-from monitor.batch import Batch, Raw
+from monitor.batch import Raw
 from monitor.counting.keys import batch_hashes, repeats
 from monitor.counting.ledger import Ledger
+from monitor.counting.staging import Staged
 from monitor.counting.tallies import tally
+from monitor.counting.work import Work
 
 _SHELVES = 16
 
@@ -31,7 +33,7 @@ class SinglePass(Ledger):
             if len(repeats(np.sort(np.fromfile(shelf, np.uint64), kind="stable"))):
                 raise Repeats
 
-    def _merge(self, batch: Batch, raw: Raw, now: int) -> None:
+    def _merge(self, work: Work, staged: Staged, raw: Raw, now: int) -> None:
         hashes = batch_hashes(self.db)
         if len(repeats(hashes)):
             raise Repeats
@@ -39,6 +41,5 @@ class SinglePass(Ledger):
         for shelf, part in zip(self._shelves, np.split(hashes, np.searchsorted(hashes, starts)), strict=True):
             with shelf.open("ab") as file:
                 file.write(part.data)
-        self.db.execute("CREATE OR REPLACE TEMP TABLE refused (seq BIGINT, reason VARCHAR)")
         rows = "(SELECT *, NULL::BIGINT AS waited FROM staged WHERE reason IS NULL)"
-        tally(self.db, rows, self.notes["bucket"], self.slots, "1", scored="score" in self.columns_used)
+        tally(work, rows, self.notes["bucket"], self.slots, "1", scored="score" in staged.columns)

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from duckdb import DuckDBPyConnection
 
 from monitor.batch import (
+    BAD_SCORE,
     BAD_TIME,
     EXAMPLES,
     PART,
@@ -25,32 +27,54 @@ from monitor.counting.dates import DateOrders, time_complaint
 from monitor.counting.rules import RowRules
 from monitor.counting.scoring import Rounder
 from monitor.counting.vocabulary import BLANK, Classes, SegmentColumn
+from monitor.counting.work import Work
 from monitor.spelling import canonical, listed, match_column, quoted
 from monitor.stats.rounding import LARGEST, Rounding
 
 _REASON = f"ENUM({', '.join(map(literal, REASONS))})"
+_SEQ = f"({PART}::BIGINT << 40) + {ROW}"
+
+
+class Summary(NamedTuple):
+    """Counts of a batch's rows, and times in microseconds. From `valid` on, only of rows that were not rejected."""
+
+    rejected: int
+    bad_scores: int
+    unknown_labels: int
+    unread_times: int
+    valid: int
+    labels: int
+    predictions: int
+    ids: int
+    oldest: float
+    newest: int
+    #: Of a prediction or a label.
+    latest: int
 
 
 @dataclass(frozen=True)
 class Staged:
-    """A batch in the temporary view `staged`: the ledger's columns, `seq` for order, and `reason`."""
+    """A batch in the view `staged` of the table `typed`: the ledger's columns, `seq` for order, and `reason`."""
 
     batch: Batch
-    first_rows: Sequence[int]
+    raw: Raw
     fields: Mapping[str, Column]
     classes: Classes
-    #: Rows that the source could not split into fields.
-    unparsed: Sequence[Rejections]
+    #: Those of the ledger's columns that the source fills.
+    columns: Sequence[str]
+    summary: Summary
 
-    def describe(self, db: DuckDBPyConnection, refused: str) -> list[Rejections]:
-        """Count and locate the rows of the query `refused`, which gives `seq` and `reason`."""
-        found = []
-        groups = db.execute(f"SELECT reason, count(*), min(seq, 1000) FROM ({refused}) GROUP BY 1 ORDER BY 1")
+    def rejections(self, work: Work) -> list[Rejections]:
+        """Count and locate the rows that the source could not split into fields, and those in the table `refused`."""
+        found = [unparsed for unparsed in self.raw.rejections if unparsed.rows]
+        if not work.rows["refused"]:
+            return found
+        groups = work.db.execute("SELECT reason, count(*), min(seq, 1000) FROM refused GROUP BY 1 ORDER BY 1")
         for reason, rows, first in groups.fetchall():
             name, complaint = REASONS[reason]
             complaint = complaint.format(classes=listed(self.classes.names))
             column = self.fields[name]
-            values = db.execute(f"""
+            values = work.db.execute(f"""
                 SELECT {PART}, {ROW}, {column.text} FROM raw
                 WHERE {ROW} IN {[seq & 0xFFFFFFFFFF for seq in first]} AND {_SEQ} IN {first}
                 -- Different values tell more than one value five times.
@@ -58,7 +82,7 @@ class Staged:
             """).fetchall()
             parts = self.batch.parts
             examples = [
-                f"{parts[part].place(row - self.first_rows[part])}: {name} {quoted(value)} "
+                f"{parts[part].place(row - self.raw.first_rows[part])}: {name} {quoted(value)} "
                 + ((complaint == BAD_TIME and time_complaint(value or "")) or complaint)
                 for part, row, value in values
             ]
@@ -66,65 +90,105 @@ class Staged:
         return found
 
 
-_SEQ = f"({PART}::BIGINT << 40) + {ROW}"
+@dataclass(frozen=True)
+class Stager:
+    rules: RowRules
+    classes: Classes
+    orders: DateOrders
+    rounder: Rounder
+    #: The function that makes ids keys.
+    digest: str
+    #: The segment column that each of the ledger's columns s0, s1, … holds.
+    slots: Sequence[str]
 
+    def stage(self, work: Work, batch: Batch, raw: Raw, now: float) -> Staged:
+        """Also starts the table `refused`, with the rejected rows and those that count without their score."""
+        db, rules = work.db, self.rules
+        db.execute(f"SET TimeZone = {literal(rules.source.timezone)}")
+        types = {name: kind for name, kind, *_ in db.execute("DESCRIBE raw").fetchall()}
 
-def stage(
-    db: DuckDBPyConnection,
-    batch: Batch,
-    raw: Raw,
-    rules: RowRules,
-    classes: Classes,
-    orders: DateOrders,
-    rounder: Rounder,
-    digest: str,
-    slots: Sequence[str],
-    now: float,
-) -> Staged:
-    """`slots` names the segment column that each of the ledger's columns s0, s1, … holds. `digest` makes ids keys."""
-    db.execute(f"SET TimeZone = {literal(rules.source.timezone)}")
-    types = {name: kind for name, kind, *_ in db.execute("DESCRIBE raw").fetchall()}
+        def find(name: str | None) -> Column | None:
+            found = match_column(name, raw.columns) if name else None
+            return Column(identifier(found), types[found]) if found else None
 
-    def find(name: str | None) -> Column | None:
-        found = match_column(name, raw.columns) if name else None
-        return Column(identifier(found), types[found]) if found else None
+        names = {name: counted_column(name) if raw.recount else getattr(rules.columns, name) for name in rules.fields}
+        fields = {field: column for field, name in names.items() if (column := find(name))}
+        kept = _kept(db, rules, {name: find(name) for name in rules.where})
+        scores, rounding = self._scores(db, fields, kept, batch.size, now)
+        labels = {name: fields[name] for name in ("predicted", "actual") if name in fields}
+        written = [name for name in ("timestamp", "labelled_at") if name in fields and not fields[name].is_time]
+        may_be_local = bool(written and not rules.source.timestamp_format)
 
-    names = {field: counted_column(field) if raw.recount else getattr(rules.columns, field) for field in rules.fields}
-    fields = {field: column for field, name in names.items() if (column := find(name))}
-    kept = _kept(db, rules, {name: find(name) for name in rules.where})
-    score, rounding = "NULL", Rounding()
-    if column := fields.get("score"):
+        def usual_time(column: Column) -> str:
+            return column.micros(rules.source.timestamp_format)
+
+        def local_time(column: Column) -> str:
+            local = "NULL" if column.is_time else self.orders.micros(db, column, batch.parts)
+            return f"coalesce({local}, {usual_time(column)})"
+
+        def learn_labels() -> bool:
+            return sum(self.classes.learn(db, name, column, kept) for name, column in labels.items()) > 0
+
+        # Looking for new spellings of labels is dear, and so is reading local dates. Only a batch that needs it pays.
+        time: Callable[[Column], str] = usual_time
+        if not labels.keys() <= self.classes.codes.keys():
+            learn_labels()
+        while True:
+            values, faults = _read(fields, rules, self.classes, time, self.digest)
+            for slot, name in enumerate(self.slots):
+                if name in rules.segments:
+                    segment = SegmentColumn(name, find(name) or Column("NULL"), rules.max_segments, rules.idle_after)
+                    values[f"s{slot}"] = segment.code(db, kept, values.get("ts", "0"), now)
+            _create_staged(work, values | scores, faults, kept, self.slots, rounding, rules.role != "labels")
+            summary = _summarise(db, written)
+            if summary.unread_times and may_be_local and time is usual_time:
+                time = local_time
+            elif not (summary.unknown_labels and learn_labels()):
+                break
+            work.drop("typed")
+        if summary.rejected or summary.bad_scores:
+            faulty = "FROM staged WHERE reason IS NOT NULL OR bad_score"
+            work.fill("refused", f"SELECT seq, coalesce(reason::VARCHAR, '{BAD_SCORE}') AS reason {faulty}")
+        return Staged(batch, raw, fields, self.classes, [*values, *scores], summary)
+
+    def _scores(
+        self, db: DuckDBPyConnection, fields: Mapping[str, Column], kept: str, size: int, now: float
+    ) -> tuple[dict[str, str], Rounding]:
+        """SQL for the score, and for whether one was given."""
+        if not (column := fields.get("score")):
+            return {}, Rounding()
         commas = (
-            column.type == "VARCHAR"
-            and db.execute(f"FROM (FROM raw LIMIT 100000) WHERE {column.has_decimal_comma} LIMIT 1").fetchall()
+            column.type == "VARCHAR" and db.execute(f"FROM raw WHERE {column.has_decimal_comma} LIMIT 1").fetchall()
         )
         score, n = column.score(bool(commas)), fields["count"].number if "count" in fields else "1"
-        rounding = rounder.fit(db, score, n, kept, batch.size, now)
+        return {"score": score, "bad_score": column.filled}, self.rounder.fit(db, score, n, kept, size, now)
 
-    def usual_time(column: Column) -> str:
-        return column.micros(rules.source.timestamp_format)
 
-    def local_time(column: Column) -> str:
-        local = "NULL" if column.is_time else orders.micros(db, column, batch.parts)
-        return f"coalesce({local}, {usual_time(column)})"
-
-    def cast(time: Callable[[Column], str]) -> None:
-        values, faults = _read(db, fields, rules, classes, kept, time, digest)
-        if "score" in fields:
-            values |= {"score": score, "bad_score": fields["score"].filled}
-        for slot, name in enumerate(slots):
-            if name in rules.segments:
-                segment = SegmentColumn(name, find(name) or Column("NULL"), rules.max_segments, rules.idle_after)
-                values[f"s{slot}"] = segment.code(db, kept, values.get("ts", "0"), now)
-        _create_staged(db, values, faults, kept, slots, rounding, is_prediction=rules.role != "labels")
-
-    cast(usual_time)
-    # Local spellings are slow to read, so only a batch that needs them pays.
-    written = [name for name in ("timestamp", "labelled_at") if name in fields and not fields[name].is_time]
-    unread = "reason = 'bad_labelled_at'" + " OR ts = 0" * ("timestamp" in written)
-    if written and not rules.source.timestamp_format and db.execute(f"FROM staged WHERE {unread} LIMIT 1").fetchall():
-        cast(local_time)
-    return Staged(batch, raw.first_rows, fields, classes, [found for found in raw.rejections if found.rows])
+def _summarise(db: DuckDBPyConnection, written_times: Sequence[str]) -> Summary:
+    """A few rows tell all, since most batches have one reason: none."""
+    no_time = "countif(ts = 0)" if "timestamp" in written_times else "0"
+    groups = db.execute(f"""
+        SELECT reason, count(*), countif(bad_score), {no_time}, count(actual), count(predicted), count(key),
+            min(ts), max(ts), max(labelled_at)
+        FROM staged GROUP BY reason
+    """).fetchall()
+    rows = {reason: n for reason, n, *_ in groups}
+    _, valid, bad_scores, _, labels, predictions, ids, oldest, newest, labelled = next(
+        (group for group in groups if group[0] is None), (0,) * 10
+    )
+    return Summary(
+        rejected=sum(rows.values()) - valid,
+        bad_scores=bad_scores or 0,
+        unknown_labels=rows.get("unknown_label", 0) + rows.get("unknown_prediction", 0),
+        unread_times=rows.get("bad_labelled_at", 0) + sum(group[3] or 0 for group in groups),
+        valid=valid,
+        labels=labels,
+        predictions=predictions,
+        ids=ids,
+        oldest=oldest if predictions else float("inf"),
+        newest=newest or 0,
+        latest=max(newest or 0, labelled or 0),
+    )
 
 
 _TYPES = {"key": "UHUGEINT", "predicted": "SMALLINT", "actual": "SMALLINT", "score": "DOUBLE", "weight": "DOUBLE"}
@@ -139,7 +203,7 @@ _STORED = {
 
 
 def _create_staged(
-    db: DuckDBPyConnection,
+    work: Work,
     values: Mapping[str, str],
     faults: Mapping[str, str],
     kept: str,
@@ -158,11 +222,9 @@ def _create_staged(
     # Fields that the source lacks are constants of the view, so they take no room in the table.
     defaults = {"ts": "0"} if is_prediction else {}
     absent = "".join(f", {defaults.get(name, 'NULL')}::{types[name]} AS {name}" for name in types if name not in values)
-    db.execute(f"""
-        CREATE OR REPLACE TEMP TABLE typed AS SELECT seq, CASE {cases} END AS reason, {stored}
-        FROM (SELECT {_SEQ}, {", ".join(values.values())} FROM raw WHERE {kept}) AS cast_row(seq, {", ".join(values)});
-        CREATE OR REPLACE TEMP VIEW staged AS SELECT *{absent} FROM typed
-    """)
+    cast = f"(SELECT {_SEQ}, {', '.join(values.values())} FROM raw WHERE {kept}) AS cast_row(seq, {', '.join(values)})"
+    work.fill("typed", f"SELECT seq, CASE {cases} END AS reason, {stored} FROM {cast}")
+    work.db.execute(f"CREATE OR REPLACE TEMP VIEW staged AS SELECT *{absent} FROM typed")
 
 
 def _kept(db: DuckDBPyConnection, rules: RowRules, filters: Mapping[str, Column | None]) -> str:
@@ -178,19 +240,18 @@ def _kept(db: DuckDBPyConnection, rules: RowRules, filters: Mapping[str, Column 
 
 
 def _read(
-    db: DuckDBPyConnection,
     fields: Mapping[str, Column],
     rules: RowRules,
     classes: Classes,
-    kept: str,
     time: Callable[[Column], str],
     digest: str,
 ) -> tuple[dict[str, str], dict[str, str]]:
     """SQL for each value that the source has, and the condition on those values for each rejection."""
     values, faults = {}, {}
 
-    def label(column: Column) -> str:
-        code = column.lookup(classes.codes(db, column, kept))
+    def label(field: str) -> str:
+        column = fields[field]
+        code = column.lookup(classes.codes[field])
         return f"(CASE WHEN {column.sql} IS NULL THEN {BLANK} ELSE {code} END)::SMALLINT"
 
     if column := fields.get("id"):
@@ -201,11 +262,11 @@ def _read(
         values["ts"] = time(column)
         if rules.role == "outcomes":
             faults["bad_timestamp"] = f"ts IS NULL OR NOT {Column.plausible('ts')}"
-    if column := fields.get("predicted"):
-        values["predicted"] = label(column)
+    if "predicted" in fields:
+        values["predicted"] = label("predicted")
         faults |= {"missing_prediction": f"predicted = {BLANK}", "unknown_prediction": "predicted IS NULL"}
-    if column := fields.get("actual"):
-        values["actual"] = label(column)
+    if "actual" in fields:
+        values["actual"] = label("actual")
         faults["unknown_label"] = "actual IS NULL"
         if column := fields.get("labelled_at"):
             values["labelled_at"] = f"coalesce({time(column)}, CASE WHEN {column.blank} THEN 0 END)"

@@ -2,24 +2,23 @@
 
 from collections.abc import Sequence
 
-from duckdb import DuckDBPyConnection
-
 from monitor.counting.vocabulary import ALL
+from monitor.counting.work import Work
 from monitor.spelling import DAY
 
 MICROS = 1_000_000
 
 
-def tally(db: DuckDBPyConnection, rows: str, bucket: int, slots: Sequence[str], sign: str, scored: bool) -> None:
+def tally(work: Work, rows: str, bucket: int, slots: Sequence[str], sign: str, scored: bool) -> None:
     """`sign` is SQL for 1 or -1."""
-    db.execute(f"""
-        CREATE OR REPLACE TEMP TABLE change AS {tally_query(rows, bucket, slots, sign)};
+    work.fill("change", tally_query(rows, bucket, slots, sign))
+    work.db.execute(f"""
         INSERT INTO counts {cells_query("change", slots)};
         INSERT INTO delays SELECT bucket - bucket % {DAY}, actual, predicted, dated, delay_bin, sum(n)
         FROM change WHERE actual IS NOT NULL GROUP BY ALL
     """)
     if scored:
-        db.execute(f"INSERT INTO scores {scores_query(rows, bucket, sign)}")
+        work.db.execute(f"INSERT INTO scores {scores_query(rows, bucket, sign)}")
 
 
 def tally_query(rows: str, bucket: int, slots: Sequence[str], sign: int | str) -> str:

@@ -15,7 +15,7 @@ BLANK = -1
 #: The segment that holds every row.
 ALL = 0
 NONE, OTHER = "(none)", "(other)"
-_MAX_SPELLINGS = 10_000
+_MAX_SPELLINGS, _REMEMBERED = 10_000, 100
 _MAX_VALUE_LENGTH = 200
 #: In bytes. Spellings are fetched and put into SQL, so a stray document in a field must not be.
 _MAX_SPELLING = 1000
@@ -27,9 +27,11 @@ class Classes:
     def __init__(self, declared: Sequence[str] = ()) -> None:
         self.names = list(declared)
         self._inferring = not declared
+        #: For each field, the code of each spelling that has lately meant a class or a blank.
+        self.codes: dict[str, dict[str, int]] = {}
 
-    def codes(self, db: DuckDBPyConnection, column: Column, kept: str) -> dict[str, int]:
-        """The code of each spelling in `raw` that means a class or a blank."""
+    def learn(self, db: DuckDBPyConnection, field: str, column: Column, kept: str) -> bool:
+        """Take the field's codes from the spellings in `raw`. Returns whether any is new."""
         known = dict.fromkeys(BLANKS, BLANK) | {canonical(name): code for code, name in enumerate(self.names)}
         spellings = db.execute(f"""
             SELECT {column.text} AS spelling FROM raw WHERE strlen(spelling) <= {_MAX_SPELLING} AND {kept}
@@ -48,7 +50,9 @@ class Classes:
                 self.names.append(display(spelling))
             if meaning in known:
                 codes[spelling] = known[meaning]
-        return codes
+        before = self.codes.get(field, {})
+        self.codes[field] = codes | before if len(before) < _REMEMBERED else codes
+        return not codes.keys() <= before.keys()
 
 
 @dataclass(frozen=True)

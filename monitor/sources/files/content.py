@@ -5,6 +5,7 @@ import os
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import lru_cache
 from io import TextIOWrapper
 from pathlib import Path
 from typing import IO, Protocol, cast
@@ -103,18 +104,24 @@ def _peek(stream: IO[bytes], size: int) -> bytes:
     return start
 
 
+@lru_cache(maxsize=1000)
+def _described(file: Path, digest: bytes) -> tuple[Parquet, int]:
+    """A new file is opened twice: first to see whether it is an old one under another name."""
+    return Parquet.describe(file)
+
+
 class _ParquetContent:
     proven = True
 
     def __init__(self, name: str, file: Path, required: Sequence[str]) -> None:
         self._name, self._file = name, file
-        self._format, self._rows = Parquet.describe(file)
-        if not all(match_column(column, self._format.columns) for column in required):
-            raise missing_columns(name, self._format.columns, required)
         digest = xxh3_128()
         with file.open("rb") as stream:
             while block := stream.read(1 << 20):
                 digest.update(block)
+        self._format, self._rows = _described(file, digest.digest())
+        if not all(match_column(column, self._format.columns) for column in required):
+            raise missing_columns(name, self._format.columns, required)
         self.head = digest.hexdigest() if self._rows else ""
         self.finished = True
         self.columns: Sequence[str] = self._format.columns

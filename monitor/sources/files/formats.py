@@ -200,7 +200,7 @@ class Parquet:
 @cache
 def _footer_reader() -> DuckDBPyConnection:
     """One for the process: starting DuckDB takes longer than counting a small file."""
-    return connect(None)
+    return connect(None).execute("SET threads = 1")
 
 
 def _paths(files: Iterable[Path]) -> str:
