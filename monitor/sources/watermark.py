@@ -4,6 +4,7 @@ Each read starts somewhat before the highest value seen, for rows that tie with 
 and now and then from the beginning, for rows that changed without it. The ledger skips what it has met.
 """
 
+import operator
 import re
 import time
 from collections.abc import Iterable
@@ -82,8 +83,7 @@ class Watermark:
 
     def passed(self, rows: int, values: Iterable[Any]) -> None:
         self.state.rows += rows
-        found = [value for value in (_value(self.state.high), *values) if value is not None]
-        self.state.high = _mark(max(found, key=rank, default=None))
+        self.state.high = _mark(highest([_value(self.state.high), *values]))
 
     def finish(self) -> None:
         state, high = self.state, _value(self.state.high)
@@ -118,6 +118,16 @@ class Watermark:
         kind, number = rank(value)
         unit = next((10**k for k in (0, 3, 6, 9) if kind == 1 and 1e9 <= number / 10**k <= began + 366 * DAY), None)
         return unit and int(min(number, began * unit) - overlap * unit)
+
+
+def highest(values: Iterable[Any]) -> Any:
+    """By `rank`, or None. That is slow, so ISO times alone, or whole numbers alone, are compared directly."""
+    found = [value for value in values if value is not None]
+    for key, kind in ((datetime.fromisoformat, 2), (operator.index, 1)):
+        with suppress(TypeError, ValueError):
+            if rank(top := max(found, key=key))[0] == kind:
+                return top
+    return max(found, key=rank, default=None)
 
 
 def rank(value: Any) -> tuple[int, Any]:

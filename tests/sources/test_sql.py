@@ -120,6 +120,16 @@ def test_a_statement_that_fails_half_way_keeps_what_it_read(site, make, kind, sm
     assert site.pull(60)("rows_read_total") == 24
 
 
+def test_sqlite_failing_half_way_is_named_and_keeps_what_it_read(site, make, small_batches):
+    table = make("sqlite")
+    table.add([outcome(n, seconds=DAY - n, line="{" if n == 20 else "1") for n in range(24)])
+    table.execute("CREATE INDEX by_time ON {} (timestamp)")
+    query = f"SELECT *, json(line) AS score FROM {table.name}"
+    site.configure(source=table.source | {"table": None, "query": query})
+    assert 12 <= site.pull().rows() <= 20
+    assert "malformed JSON; check the database" in site.faults[0]
+
+
 def test_a_row_read_again_does_not_undo_a_label_from_the_other_source(site, make):
     table, labels = make("sqlite"), make("files", LABELS[:2])
     site.configure(source=table.source, labels={"source": labels.source}, retention="5d")

@@ -1,14 +1,22 @@
 """The records in one answer, and the way to the next."""
 
 import json
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
+from itertools import repeat
 from typing import Any
 
 import jmespath
+from pydantic_core import from_json
 
 from monitor.config.sources import HttpSource
 from monitor.sources.http.client import Answer, Refused
 from monitor.spelling import text
+
+#: The quick one takes no BOM, no UTF-16 and no half of a surrogate pair.
+_PARSERS: Sequence[Callable[[bytes], Any]] = (partial(from_json, cache_strings="keys"), json.loads)
 
 
 @dataclass(frozen=True)
@@ -16,6 +24,10 @@ class Page:
     records: list[dict[str, Any]]
     #: A link, or a token if `next_param` is set.
     next: str | None
+
+    def column(self, key: str | None) -> Iterator[Any]:
+        """Each record's value, or None."""
+        return repeat(None, len(self.records)) if key is None else map(dict.get, self.records, repeat(key))
 
 
 def read_page(answer: Answer, config: HttpSource) -> Page:
@@ -51,16 +63,14 @@ def _has_path(document: Any, path: str) -> bool:
 
 
 def _parse(body: bytes) -> Any:
-    try:
-        try:
-            return json.loads(body)
-        except json.JSONDecodeError as error:
-            if error.msg != "Extra data":
-                raise
-            return [json.loads(line) for line in body.splitlines() if line.strip()]
-    except (ValueError, RecursionError):
-        kind = "a web page" if body.lstrip().startswith(b"<") else "something that is not JSON or JSON Lines in UTF-8"
-        raise Refused(f"answered with {kind}; check the url and the credentials") from None
+    for loads in _PARSERS:
+        with suppress(ValueError, RecursionError):
+            return loads(body)
+        with suppress(ValueError, RecursionError):
+            if records := [loads(line) for line in body.splitlines() if line.strip()]:
+                return records
+    kind = "a web page" if body.lstrip().startswith(b"<") else "something that is not JSON or JSON Lines in UTF-8"
+    raise Refused(f"answered with {kind}; check the url and the credentials")
 
 
 def _search(expression: str, document: Any, setting: str) -> Any:

@@ -1,6 +1,7 @@
 """Follow a feed's pages to their end. The cursor moves only there, since pages may come in any order."""
 
 import logging
+import marshal
 import math
 import time
 from collections.abc import Callable, Iterator
@@ -17,12 +18,12 @@ from monitor.errors import PriorwatchError
 from monitor.sources.http.client import Busy, Client, OutOfTime, Refused, Timer, follow
 from monitor.sources.http.page import Page, read_page
 from monitor.sources.rows import ListRows, RowBatch
-from monitor.sources.watermark import Watermark, rank
+from monitor.sources.watermark import Watermark, highest, rank
 from monitor.spelling import DAY, format_time, listed, match_column, quoted
 
 log = logging.getLogger(__name__)
 
-_BATCH_ROWS, _BATCH_BYTES, _BATCH_SECONDS = 100_000, 16 << 20, 2
+_BATCH_ROWS, _BATCH_BYTES, _BATCH_SECONDS = 250_000, 40 << 20, 2
 TIMER = Timer(time.monotonic, time.sleep)
 
 
@@ -49,7 +50,7 @@ class _Pull:
         self._cursor = config.cursor or reading.time
         names = (reading.id, self._cursor, *reading.required, *reading.wanted)
         self._columns = [name for index, name in enumerate(names) if not match_column(name, names[:index])]
-        self._rows: list[list[Any]] = []
+        self._rows: list[tuple[Any, ...]] = []
         self._bytes, self._flushed = 0, TIMER.monotonic()
         self._next: str | None = None
         self._fields: set[str] = set()
@@ -107,7 +108,8 @@ class _Pull:
             # Some feeds mark their end by giving back the same token with no records.
             if not page.records and following == self._next:
                 return
-            content = xxh3_64_intdigest(repr(page.records).encode())
+            # Later versions of the format give equal values different bytes.
+            content = xxh3_64_intdigest(marshal.dumps(page.records, 2))
             if following in visited or (page.records and content in contents):
                 raise Refused("its pages run in a loop; check next and next_param")
             visited.add(following)
@@ -124,10 +126,11 @@ class _Pull:
         for names in ([self._reading.id], self._reading.required[:2]):
             if not any(match_column(name, present) for name in names):
                 raise Refused(self._lacks(names[0]))
-        self._rows += [[record.get(key) if key else None for key in keys] for record in page.records]
+        self._rows += zip(*(page.column(key) for key in keys), strict=True)
         if self._config.since_param and (key := match_column(self._cursor, present)):
             # The order of other text is the server's secret, so only a time or a number can be a cursor.
-            self._mark.passed(len(page.records), (r[key] for r in page.records if rank(r.get(key))[0]))
+            top = highest(page.column(key))
+            self._mark.passed(len(page.records), [top] if rank(top)[0] else [])
 
     def _check_fields(self) -> None:
         """After the first whole read, a field that no record had is a wrong name rather than a gap."""
@@ -147,5 +150,7 @@ class _Pull:
     def _flush(self) -> None:
         rows, self._rows, self._bytes = ListRows(self._rows), [], 0
         version = [name for name in self._columns if match_column(name, (self._reading.id, self._cursor))]
-        self._count(RowBatch(self._config.place, self._mark.cursors, rows, self._columns, version))
+        self._count(
+            RowBatch(self._config.place, self._mark.cursors, self._reading.scratch, rows, self._columns, version)
+        )
         self._flushed = TIMER.monotonic()

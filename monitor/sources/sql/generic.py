@@ -16,7 +16,7 @@ from monitor.sources.sql.session import Batches, DatabaseFault, relation
 if TYPE_CHECKING:
     from sqlalchemy import URL, Connection, Engine
 
-_BATCH_ROWS = 100_000
+_BATCH_ROWS = 250_000
 _MYSQL = ("mysql", "mariadb")
 #: MySQL's code for a column that holds instants, which it shows in the session's time zone.
 _MYSQL_TIMESTAMP = 7
@@ -106,11 +106,23 @@ class Generic:
             query = query.order_by(order)
             if floor is not None:
                 query = query.where((order >= sa.bindparam("floor", floor, sa.types.NullType())) | order.is_(None))
+        return self._from_cursor(source, query) if self.connection.dialect.name == "sqlite" else self._streamed(query)
+
+    def _from_cursor(self, source: TableSource, query: Any) -> Batches:
+        """SQLite's own cursor streams plain tuples, which SQLAlchemy would take as long again to wrap."""
+        with self.connection.execute(query) as result:
+            try:
+                while rows := result.cursor.fetchmany(_BATCH_ROWS):
+                    yield ListRows(rows)
+            except self.connection.dialect.loaded_dbapi.Error as error:
+                raise DatabaseFault(source, error) from None
+
+    def _streamed(self, query: Any) -> Batches:
         with self.connection.execute(query.execution_options(yield_per=_BATCH_ROWS)) as result:
             described = result.cursor.description if self.connection.dialect.name in _MYSQL else ()
             instants = {index for index, column in enumerate(described) if column[1] == _MYSQL_TIMESTAMP}
             for rows in result.partitions():
-                yield ListRows([_in_utc(row, instants) for row in rows] if instants else list(map(tuple, rows)))
+                yield ListRows([_in_utc(row, instants) for row in rows] if instants else [row[:] for row in rows])
 
     def _relation(self, source: TableSource) -> Any:
         if source.query:

@@ -48,7 +48,7 @@ class Sql:
                 if mark.resume == before:
                     raise
         mark.finish()
-        count(RowBatch(config.place, mark.cursors))
+        count(RowBatch(config.place, mark.cursors, self.reading.scratch))
 
     def _read(self, session: Session, mark: Watermark, count: Callable[[Batch], None]) -> None:
         config, reading = self.config, self.reading
@@ -64,7 +64,7 @@ class Sql:
                 last = _last_values(rows, columns.index(cursor)) if cursor else []
                 mark.passed(len(rows), last)
                 mark.resume = last[-1] if last else mark.resume
-                count(RowBatch(config.place, mark.cursors, rows, columns, version))
+                count(RowBatch(config.place, mark.cursors, reading.scratch, rows, columns, version))
 
 
 def _last_values(rows: Rows, column: int) -> list[object]:

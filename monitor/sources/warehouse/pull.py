@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from itertools import groupby
 from operator import itemgetter
+from pathlib import Path
 from typing import Any, Protocol, cast
 
 from duckdb import DuckDBPyConnection
@@ -69,6 +70,7 @@ class _Buckets:
 
     name: str
     columns: Sequence[str]
+    scratch: Path
     cursors: Cursors = field(default_factory=dict)
     starts: list[int] = field(default_factory=list)
     rows: list[Sequence[Any]] = field(default_factory=list)
@@ -88,7 +90,8 @@ class _Buckets:
 
     def load(self, db: DuckDBPyConnection, wanted: Sequence[str]) -> Raw:
         recount = Recount(self.starts, self.fates[COUNTED] + self.fates[REPEAT], self.scores)
-        return Raw(self.columns, load_rows(db, ListRows(self.rows), self.columns), self.rejections, recount=recount)
+        first_rows = load_rows(db, ListRows(self.rows), self.columns, self.scratch)
+        return Raw(self.columns, first_rows, self.rejections, recount=recount)
 
 
 class _Recount:
@@ -102,6 +105,7 @@ class _Recount:
         now: float,
     ) -> None:
         self._engine, self._model, self._sample, self._now = engine, model, reading.sample, now
+        self._scratch = reading.scratch
         self._floor: int | None = state.get("floor")
         self._horizon = _horizon(model, sources[0])
         self._rounding = Rounding(**state.get("rounding", {}))
@@ -124,13 +128,13 @@ class _Recount:
         outcomes.learn_scores(self._fetch, self._rounding)
         rounding = asdict(outcomes.rounding or self._rounding)
         columns = [*map(counted_column, _FIELDS), *self._model.segments]
-        batch, found, newest = _Buckets(outcomes.source.place, columns), set(), None
+        batch, found, newest = _Buckets(outcomes.source.place, columns, self._scratch), set(), None
 
         def hand_on(floor: int | None, at: float) -> None:
             kept = {start: entry for start, entry in self._known.items() if floor is None or int(start) >= floor}
             batch.cursors = {key: {"floor": floor, "at": at, "buckets": kept, "rounding": rounding}}
             batch.rejections = list(self._rejections(batch.fates))
-            count(batch if batch.starts else RowBatch(batch.name, batch.cursors))
+            count(batch if batch.starts else RowBatch(batch.name, batch.cursors, self._scratch))
 
         results = self._fetch(counting_query(outcomes, next(iter(labels), None), self._now))
         for start, groups in groupby(results, itemgetter(0)):
@@ -139,7 +143,7 @@ class _Recount:
                 newest = start
             if len(batch.rows) + len(batch.scores) >= _BATCH_GROUPS:
                 hand_on(self._floor, 0)
-                batch = _Buckets(batch.name, columns)
+                batch = _Buckets(batch.name, columns, self._scratch)
         for emptied in self._known.keys() - found:
             self._restate(int(emptied), [], batch)
         # By the data's own time, so that a pipeline that has stalled, or is still filling in history, loses nothing.
