@@ -7,10 +7,13 @@ rival uses are read. None looks at ids or segments, except that the floor groups
 """
 
 import json
+import os
 import sys
 import time
 
 COLUMNS = ["actual", "predicted", "score"]
+# Here, so that the rivals' telemetry is off however this file is started.
+os.environ |= {"DO_NOT_TRACK": "1", "NML_DISABLE_USAGE_LOGGING": "1", "EVIDENTLY_DISABLE_TELEMETRY": "1"}
 
 
 def read(file, columns):
