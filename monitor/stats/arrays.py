@@ -12,6 +12,8 @@ Ints = NDArray[np.signedinteger[Any]]
 Bools = NDArray[np.bool_]
 T = TypeVar("T")
 
+_AT_ONCE = 40_000
+
 
 def ratio(part: ArrayLike, whole: ArrayLike, empty: float = np.nan) -> Floats:
     whole = np.asarray(whole)
@@ -77,10 +79,18 @@ def sum_into(shape: tuple[int, ...], index: tuple[Ints | Bools, ...], values: Fl
     return np.bincount(places, values, math.prod(shape)).astype(float, copy=False).reshape(shape)
 
 
+def parts(length: int, each: int) -> list[slice]:
+    """An axis of entries with `each` values, in pieces that the cache holds. Large temporaries cost page faults."""
+    stride = 1 + _AT_ONCE // max(each, 1)
+    return [slice(first, first + stride) for first in range(0, length, stride)]
+
+
 def take(record: T, index: Any) -> T:
-    """A dataclass of arrays, with each array indexed on its first axis."""
-    values = (getattr(record, name) for name in record.__dataclass_fields__)  # type: ignore[attr-defined]
-    return type(record)(*(value[index] if isinstance(value, np.ndarray) else value for value in values))
+    """A dataclass of arrays, with each array indexed on its first axis. Fields that share an array still do."""
+    values = [getattr(record, name) for name in record.__dataclass_fields__]  # type: ignore[attr-defined]
+    arrays = {id(value): value for value in values if isinstance(value, np.ndarray)}
+    taken = {key: array[index] for key, array in arrays.items()}
+    return type(record)(*[taken.get(id(value), value) for value in values])
 
 
 def concatenate(*records: T) -> T:

@@ -24,6 +24,7 @@ from monitor.stats.arrays import (
     carry,
     last_true,
     latch,
+    parts,
     ratio,
     running_sum,
     shift,
@@ -41,8 +42,6 @@ _CALM_FOR, _CALM_BUCKETS = 12 * HOUR, 7
 _EARLY_CHARTS, _EARLY_MARGIN = slice(-2, None), 4.0
 #: The level that is enough in the open bucket when other evidence points the same way.
 _CORROBORATED = 3.0
-#: Steps are worked out for about this many charts and buckets at a time, which the cache holds.
-_AT_ONCE = 50_000
 
 
 @dataclass(frozen=True)
@@ -84,17 +83,15 @@ class Charted:
 
 def chart(stream: Stream, times: Ints, width: int, watch: Watch, last_is_open: bool) -> Charted:
     usual, g, hourly = watch.usual, watch.factors, watch.hourly
-    x, n = (a * (times >= usual.ready[:, None]) for a in stream)
     normaliser = np.log1p(hourly[:, None, :] * (g[..., None] - 1))
 
     # More traffic than the reference had makes the same wobble look like more evidence, so the steps shrink.
-    sums = running_sum(stream.trials)
-    last_day = sums[:, 1:] - sums.take(np.searchsorted(times, times - DAY, "right"), 1)
-    growth = (2 * np.log2(ratio(last_day, usual.per_day[:, None], 1).clip(min=1))).astype(np.int16)
+    growth, month = _traffic(stream.trials, times, width, usual.per_day)
     heights = _heights(watch, growth.max(1), width)
     height = heights[..., 0]
+    watched = times >= usual.ready[:, None]
     by_chart: tuple[NDArray[Any], ...] = np.log(g), normaliser, height[..., None] / heights
-    by_bucket: tuple[NDArray[Any], ...] = x, n, growth
+    by_bucket: tuple[NDArray[Any], ...] = *stream, watched, growth
     hours = hour_of_day(times)
 
     # Until a chart reaches its height the cap does nothing, so the quiet streams need no loop.
@@ -102,14 +99,13 @@ def chart(stream: Stream, times: Ints, width: int, watch: Watch, last_is_open: b
     [[last]] = _steps(hours[-1:], *by_chart, *(a[:, -1:] for a in by_bucket))
     peak = np.maximum(peak, level + last).T
     loud = np.flatnonzero(any_along(peak >= height, 1) | watch.suspected)
-    on, onset = np.zeros(n.shape, bool), np.zeros(n.shape, np.int16)
+    on, onset = np.zeros(watched.shape, bool), np.zeros(watched.shape, np.int16)
     if len(loud):
         steps = _steps(hours, *(a[loud] for a in by_chart), *(a[loud] for a in by_bucket))
-        on[loud], onset[loud] = _alarms(steps, height[loud], n[loud] > 0, times, watch.suspected[loud], last_is_open)
-        on &= carry(np.broadcast_to(times, n.shape), starts(on)) < usual.retired[:, None]
+        active = watched[loud] & (stream.trials[loud] > 0)
+        on[loud], onset[loud] = _alarms(steps, height[loud], active, times, watch.suspected[loud], last_is_open)
+        on &= carry(np.broadcast_to(times, on.shape), starts(on)) < usual.retired[:, None]
 
-    days = np.clip(times[-1] + width - times[0], width, 30 * DAY) / DAY
-    month = (sums[:, -1] - sums[:, np.searchsorted(times, times[-1] - 30 * DAY, "right")]) * 30 / days
     present = np.take_along_axis(heights, growth[:, None, -1:], -1)[..., 0]
     needed = (ratio(present, month[:, None], np.inf) + normaliser.mean(-1)) / np.log(g)
     nearest = np.where(watch.rising, needed.min(1), needed.max(1))
@@ -117,16 +113,27 @@ def chart(stream: Stream, times: Ints, width: int, watch: Watch, last_is_open: b
     return Charted(on, onset, starts(on)[:, -1] & last_is_open, detectable)
 
 
+def _traffic(trials: Floats, times: Ints, width: int, per_day: Floats) -> tuple[Ints, Floats]:
+    """By how many factors of √2 the day up to each bucket exceeds `per_day`, and the trials in a month as of late."""
+    day_before, month_before = (np.searchsorted(times, start, "right") for start in (times - DAY, times[-1] - 30 * DAY))
+    growth, month = np.empty(trials.shape, np.int16), np.empty(len(trials))
+    for part in parts(*trials.shape):
+        sums = running_sum(trials[part])
+        last_day = sums[:, 1:] - sums.take(day_before, 1)
+        growth[part] = 2 * np.log2(ratio(last_day, per_day[part, None], 1).clip(min=1))
+        month[part] = sums[:, -1] - sums[:, month_before]
+    return growth, month * 30 / (np.clip(times[-1] + width - times[0], width, 30 * DAY) / DAY)
+
+
 def _steps(
-    hours: Ints, log_g: Floats, normaliser: Floats, shrink: Floats, x: Floats, n: Floats, growth: Ints
+    hours: Ints, log_g: Floats, normaliser: Floats, shrink: Floats, x: Floats, n: Floats, watched: Bools, growth: Ints
 ) -> Iterator[Floats]:
     """What each bucket adds, by [bucket, chart, stream], for one stretch of time after another."""
     grown = np.flatnonzero(growth.any(1))
-    log_g, normaliser, x, n = (np.ascontiguousarray(a.T) for a in (log_g, normaliser, x, n))
-    stride = 1 + _AT_ONCE // log_g.size
-    for first in range(0, len(hours), stride):
-        part = slice(first, first + stride)
-        steps = x[part, None] * log_g - n[part, None] * normaliser[hours[part]]
+    log_g, normaliser = np.ascontiguousarray(log_g.T), np.ascontiguousarray(normaliser.T)
+    for part in parts(len(hours), log_g.size):
+        events, trials = (np.multiply(a[:, part].T, watched[:, part].T, order="C")[:, None] for a in (x, n))
+        steps = events * log_g - trials * normaliser[hours[part]]
         steps[..., grown] *= shrink[grown, :, growth[grown, part].T].swapaxes(1, 2)
         yield steps
 

@@ -62,17 +62,18 @@ class Counts:
         if not len(change.rows):
             return self
         first = np.searchsorted(self.bucket, change.bucket[0])
-        both = {name: np.append(getattr(self, name)[first:], getattr(change, name)) for name in (*_CELL, *_SUMS)}
+        sums = _SUMS[:1] if all(c.rows is c.weight is c.squares for c in (self, change)) else _SUMS
+        both = {name: np.append(getattr(self, name)[first:], getattr(change, name)) for name in (*_CELL, *sums)}
         key = np.searchsorted(np.unique(both["bucket"]), both["bucket"])
         for name, size in zip(_CELL[1:], (len(self.segments), len(self.classes) + 1, len(self.classes)), strict=True):
             key = key * size + both[name]
         order = np.argsort(key, kind="stable")
         runs = np.flatnonzero(np.diff(key[order], prepend=-1))
         cells = {name: both[name][order[runs]] for name in _CELL}
-        cells |= {name: np.add.reduceat(both[name][order], runs) for name in _SUMS}
+        cells |= {name: np.add.reduceat(both[name][order], runs) for name in sums}
         kept = cells["rows"] > 0
         columns = {name: np.append(getattr(self, name)[:first], values[kept]) for name, values in cells.items()}
-        return replace(self, **columns).compact()  # type: ignore[arg-type]
+        return replace(self, **dict.fromkeys(_SUMS, columns["rows"]) | columns).compact()  # type: ignore[arg-type]
 
     def compact(self) -> "Counts":
         """Without weights the three sums are equal, and one array serves for all."""
@@ -99,7 +100,7 @@ class Counts:
         rows = sum_into(shape, index, self.rows)
         # See `compact`.
         weight, squares, evenly = (
-            rows if np.may_share_memory(values, self.rows) else sum_into(shape, index, values)
+            rows if values is self.rows else sum_into(shape, index, values)
             for values in (self.weight, self.squares, self.evenly)
         )
         return Tally(rows, weight, squares, evenly.sum(1))

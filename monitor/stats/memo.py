@@ -9,6 +9,8 @@ from typing import ParamSpec, TypeVar
 import numpy as np
 from xxhash import xxh3_128
 
+from monitor.stats.arrays import parts
+
 P = ParamSpec("P")
 T = TypeVar("T")
 
@@ -23,9 +25,11 @@ def remembered(pure: Callable[P, T]) -> Callable[P, T]:
     @wraps(pure)
     def recall(*args: P.args, **kwargs: P.kwargs) -> T:
         digest = xxh3_128()
-        for array in map(np.ascontiguousarray, (*args, *kwargs.values())):
+        for value in (*args, *kwargs.values()):
+            array = np.atleast_1d(np.asarray(value))
             digest.update(f"{array.dtype.char}{array.shape}".encode())
-            digest.update(array.reshape(-1).view(np.uint8).data)
+            for part in parts(len(array), array[:1].size):
+                digest.update(array[part].tobytes())
         with lock:
             result = results.pop(key := digest.digest(), None)
         if result is None:

@@ -130,17 +130,18 @@ def learning_span(
     frozen: Mapping[str, float] | None,
 ) -> _Span:
     times = np.append(live.times, np.inf)
-    rows = live.labelled * (live.times >= earliest)
+    rows, allowed = live.labelled, live.times >= earliest
     start = np.array([(frozen or {}).get(name, np.nan) for name in segments], float)
     if (unknown := np.isnan(start)).any():
-        start[unknown] = _first_rows(rows[unknown].sum(1), live.times, least)
+        start[unknown] = _first_rows(rows[unknown].sum(1) * allowed, live.times, least)
     start = start[:, None]
 
-    so_far = np.cumsum(rows * (live.times >= start[..., None]), -1)
+    so_far = rows * (allowed & (live.times >= start[..., None]))
+    np.cumsum(so_far, -1, out=so_far)
     enough = times[np.count_nonzero(so_far < ENOUGH_ROWS, -1)] + live.width
     end = np.maximum(start + least, enough)
     if fixed_end is not None:
-        in_period = (rows * (live.times < fixed_end)).sum(-1)
+        in_period = (rows * (allowed & (live.times < fixed_end))).sum(-1)
         covered = in_period >= np.where(np.arange(len(rows)) == 0, 1, ENOUGH_ROWS)[:, None]
         end = np.where(covered, fixed_end, np.maximum(end, fixed_end))
     return start, np.where(end <= frontier, end, np.inf)

@@ -198,14 +198,14 @@ def below_baseline(figures: Figures, segment: int) -> str:
     window = figures.longest(segment)
     live = window.estimates.rates
     worth = window.decision.cost_sentence if window.decision and not segment else None
+    prevalence, baseline = live.prevalence[segment].tolist(), live.majority_baseline.item(segment)
     return (
-        f"Accuracy over {window.name} is {percent(live.accuracy[segment])} at "
-        f"{mix(figures.classes, live.prevalence[segment], figures.positive)}, and always guessing "
-        f"{named(figures.classes[live.prevalence[segment].argmax()])} scores "
-        f"{percent(live.majority_baseline[segment])}. "
+        f"Accuracy over {window.name} is {percent(live.accuracy.item(segment))} at "
+        f"{mix(figures.classes, prevalence, figures.positive)}, and always guessing "
+        f"{named(figures.classes[prevalence.index(baseline)])} scores {percent(baseline)}. "
         + (
             "That is usual for a rare class: judge the model by recall and precision."
-            if live.balanced_accuracy[segment] > 1 / len(figures.classes) and live.majority_baseline[segment] > 0.75
+            if live.balanced_accuracy[segment] > 1 / len(figures.classes) and baseline > 0.75
             else "The recalls show which classes it gets wrong."
         )
         + (f" {worth}" if worth else "")

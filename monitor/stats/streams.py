@@ -47,11 +47,11 @@ class Series:
 
     def share(self, recall: Floats) -> Stream:
         """The events stay raw counts. The trials shrink by the chance that a row of the class is seen."""
-        if np.isnan(recall).any():
+        seen = self.miss_chance
+        if (difference := self.hit_chance - self.miss_chance).any():
             misses, trials = (a[0].sum(-1) for a in self.miss_rate)
             recall = np.where(np.isnan(recall), 1 - ratio(misses, trials, 0.5), recall)
-        recall = recall[..., None]
-        seen = self.miss_chance + recall * (self.hit_chance - self.miss_chance)
+            seen = seen + recall[..., None] * difference
         return Stream(self.labelled, np.maximum(self.labelled, self.population * seen))
 
 
