@@ -17,7 +17,6 @@ from monitor.stats.coverage import Coverage, never_labelled
 from monitor.stats.curves import Curve
 from monitor.stats.decision import Decision
 from monitor.stats.estimates import LabelMode, estimate, predicted_share
-from monitor.stats.intervals import Interval
 from monitor.stats.labels import Bias, as_declared
 from monitor.stats.outlook import profile_of
 from monitor.stats.policy import Policy
@@ -78,7 +77,7 @@ def report(rules: RowRules, question: Question) -> Report:
             tally.labelled[segment],
             estimates.confusion[segment],
             take(estimates.rates, segment),
-            {name: Interval(lower[segment], upper[segment]) for name, (lower, upper) in estimates.intervals.items()},
+            estimates.intervals_of(segment),
             reason if estimates.withheld[segment] else None,
             plan_audit(tally.rows[0], positive) if selective and not segment else None,
             decision,

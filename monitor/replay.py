@@ -19,7 +19,7 @@ from monitor.counting.ledger import Ledger
 from monitor.counting.rules import RowRules, rules_for
 from monitor.counting.scores import ScoreReader
 from monitor.errors import InputError, PriorwatchError
-from monitor.outputs.catalogue import ALERTS, SEVERITIES, Severity
+from monitor.outputs.catalogue import Severity, reaches, severity_of
 from monitor.sources import open_source
 from monitor.sources.deadline import pull_within
 from monitor.spelling import format_duration
@@ -77,7 +77,7 @@ def replay(
     """For each model in turn, its history and its alerts of at least this severity, or why there are none."""
 
     def wanted(alert: Alert) -> bool:
-        return SEVERITIES.index(ALERTS[alert.name].severity_for(alert.segment)) >= SEVERITIES.index(least)
+        return reaches(severity_of(alert), least)
 
     def one(model: Model) -> Replayed | PriorwatchError:
         policy = policies[model.name]

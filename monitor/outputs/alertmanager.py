@@ -11,7 +11,7 @@ import httpx
 
 from monitor.config.root import Alertmanager
 from monitor.errors import InputError, explain
-from monitor.outputs.catalogue import ALERTS, SEVERITIES
+from monitor.outputs.catalogue import ALERTS, reaches, severity_of
 from monitor.outputs.links import page_path
 from monitor.spelling import MINUTE, printable
 from monitor.stats.snapshot import Alert
@@ -29,7 +29,7 @@ def _postable(
     """The label set is the alert's identity, so figures go in the annotations only."""
     kind = ALERTS[alert.name]
     own = {"alertname": kind.alertname, "model": model, "segment": alert.segment}
-    own["severity"] = kind.severity_for(alert.segment)
+    own["severity"] = severity_of(alert)
     subject = model if alert.segment == "all" else f"{model} ({alert.segment})"
     end = now + LIFETIME if alert.end is None else alert.end
     return {
@@ -68,11 +68,10 @@ class Pusher:
         runbook: str | None = None,
     ) -> list[bool]:
         """Whether each replica took them. An empty list is sent too: it shows that the way is open."""
-        least = SEVERITIES.index(self.config.min_severity)
         chosen = [
             _postable(model, alert, {**self.config.external_labels, **labels}, link, runbook, now)
             for model, alert, labels in alerts
-            if SEVERITIES.index(ALERTS[alert.name].severity_for(alert.segment)) >= least
+            if reaches(severity_of(alert), self.config.min_severity)
         ]
         with ThreadPoolExecutor(len(self._urls)) as pool:
             faults = list(pool.map(lambda url: self._post(url, chosen), self._urls))

@@ -1,14 +1,12 @@
 """The latest of everything. Cycles pin their snapshots here; scrapes, visitors and pushes only read."""
 
-import platform
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from threading import Lock
 
-from monitor import __version__
 from monitor.outputs.exposition import Rendered, Text, page, render, texts
-from monitor.outputs.samples import labelled_samples, sample
+from monitor.outputs.samples import build_info, labelled_samples, sample
 from monitor.stats.findings import update_alerts
 from monitor.stats.snapshot import Alert, Snapshot
 
@@ -81,7 +79,7 @@ class Board:
     def metric_texts(self) -> list[Text]:
         with self._lock:
             own = [found for name, value in self._values.items() for found in sample(name, value)]
-        own += sample("build_info", 1, __version__, platform.python_version())
+        own += build_info()
         return list(texts([*(entry.rendered for entry in self._shown()), render(own)]))
 
     def alerts(self, now: float) -> Iterator[tuple[str, Alert, Mapping[str, str]]]:

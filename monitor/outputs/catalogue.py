@@ -1,7 +1,10 @@
 """Every metric and alert that priorwatch has. Nothing is exported that is not listed here."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
+
+if TYPE_CHECKING:
+    from monitor.stats.snapshot import Alert
 
 PREFIX = "priorwatch_"
 Severity = Literal["info", "warning", "critical"]
@@ -131,3 +134,11 @@ _ALERTS = [
     AlertKind("rows_rejected", "warning", "many rows are being refused"),
 ]
 ALERTS = {alert.name: alert for alert in _ALERTS}
+
+
+def severity_of(alert: "Alert") -> Severity:
+    return ALERTS[alert.name].severity_for(alert.segment)
+
+
+def reaches(severity: Severity, least: Severity) -> bool:
+    return SEVERITIES.index(severity) >= SEVERITIES.index(least)

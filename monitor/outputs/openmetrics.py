@@ -1,7 +1,6 @@
 """Past snapshots as OpenMetrics, for `promtool tsdb create-blocks-from openmetrics`."""
 
 import math
-import platform
 from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
@@ -11,10 +10,9 @@ from typing import BinaryIO
 
 import numpy as np
 
-from monitor import __version__
 from monitor.outputs import exposition
 from monitor.outputs.catalogue import METRICS, PREFIX
-from monitor.outputs.samples import Grid, labelled_samples, sample
+from monitor.outputs.samples import Grid, build_info, labelled_samples
 from monitor.spelling import MINUTE
 from monitor.stats.snapshot import Snapshot
 
@@ -77,8 +75,7 @@ class Backfill:
     def write(self, out: BinaryIO) -> int:
         """Returns the number of samples."""
         # The dashboards find the jobs and instances that there are by this one.
-        build = sample("build_info", 1, __version__, platform.python_version())
-        self._keep([(min(t.times[0] for t in self._tables), build)], max(t.times[-1] for t in self._tables))
+        self._keep([(min(t.times[0] for t in self._tables), build_info())], max(t.times[-1] for t in self._tables))
         written = 0
         for name, metric in METRICS.items():
             tables = [table for table in self._tables if name in table.series]

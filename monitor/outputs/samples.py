@@ -1,5 +1,6 @@
 """A snapshot as samples. An undefined value gives no sample: an unset gauge's 0 would read as zero recall."""
 
+import platform
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
 from typing import Any, NamedTuple
@@ -7,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from monitor import __version__
 from monitor.outputs.catalogue import ALERTS, METRICS
 from monitor.stats.arrays import Floats, take
 from monitor.stats.coverage import Coverage
@@ -38,6 +40,10 @@ def sample(name: str, value: float | None, *labels: str) -> Iterator[Grid]:
         yield Grid(
             name, {key: [label] for key, label in zip(METRICS[name].labels, labels, strict=False)}, [float(value)]
         )
+
+
+def build_info() -> Iterator[Grid]:
+    return sample("build_info", 1, __version__, platform.python_version())
 
 
 def _grid(name: str, values: ArrayLike, *axes: str | Sequence[str]) -> Iterator[Grid]:

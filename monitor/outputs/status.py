@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from monitor.outputs.catalogue import ALERTS
+from monitor.outputs.catalogue import severity_of
 from monitor.outputs.documents import by_name, rates_document, whole
 from monitor.spelling import HOUR, format_time
 from monitor.stats.arrays import take
@@ -26,8 +26,7 @@ def notes(snapshot: Snapshot) -> list[str]:
 
 def telling_window(figures: Figures, segment: int) -> Window:
     """The shortest window with enough rows of each class to go by; failing that, the longest that has estimates."""
-    lengths = (figures.policy.segment_windows if segment else None) or figures.policy.windows
-    windows = sorted((w for w in figures.windows if w.name in lengths), key=lambda window: lengths[window.name])
+    windows = figures.windows_of(segment)
     known = [window for window in windows if not np.isnan(window.estimates.rates.accuracy[segment])] or windows
     return next((w for w in known if w.mature.labelled[segment].sum(-1).min() >= ENOUGH_ROWS), known[-1])
 
@@ -67,7 +66,7 @@ def status_document(snapshot: Snapshot) -> dict[str, Any]:
                 "alert": alert.name,
                 "segment": alert.segment,
                 "class": alert.label,
-                "severity": ALERTS[alert.name].severity_for(alert.segment),
+                "severity": severity_of(alert),
                 "start": format_time(alert.start),
                 "description": alert.description,
             }

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from monitor.outputs.catalogue import ALERTS
+from monitor.outputs.catalogue import severity_of
 from monitor.outputs.terminal import paragraph, table
 from monitor.outputs.verdicts import VERDICT_WORDS
 from monitor.spelling import DAY, format_duration, format_time, printable
@@ -22,7 +22,7 @@ def episodes_document(timeline: Timeline) -> list[dict[str, Any]]:
             "class": alert.label,
             "start": format_time(alert.start),
             "end": None if alert.end is None else format_time(alert.end),
-            "severity": ALERTS[alert.name].severity_for(alert.segment),
+            "severity": severity_of(alert),
             "description": alert.description,
         }
         for alert in timeline.episodes
@@ -37,7 +37,7 @@ def model_document(timeline: Timeline) -> dict[str, Any]:
 def timeline_text(timeline: Timeline) -> str:
     model = timeline.snapshot.model
     episodes, days = timeline.episodes, (timeline.end - timeline.start) / DAY
-    critical = sum(ALERTS[alert.name].severity_for(alert.segment) == "critical" for alert in episodes)
+    critical = sum(severity_of(alert) == "critical" for alert in episodes)
     count = f"{len(episodes)} episode{'s' * (len(episodes) != 1)}, {critical} critical" if episodes else "no alerts"
     lines = [
         printable(f"{model}: {count} in {days:,.0f} days, from {when(timeline.start)} to {when(timeline.end)}"),
@@ -47,7 +47,7 @@ def timeline_text(timeline: Timeline) -> str:
         lines += ["", *(f"  {row}" for row in table(_bars(timeline), numeric=False)), ""]
     for alert in episodes:
         lasted = "still firing" if alert.end is None else f"for {format_duration(alert.end - alert.start)}"
-        severity = ALERTS[alert.name].severity_for(alert.segment)
+        severity = severity_of(alert)
         lines.append(printable(f"  {when(alert.start)}  {severity.upper()} {episode_name(alert)}, {lasted}"))
         # The main alert repeats prior_drift's sentences, and segments would repeat the model's.
         said = any(a.name == "accuracy_diverged" and (a.segment, a.start) == ("all", alert.start) for a in episodes)

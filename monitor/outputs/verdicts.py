@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from monitor.outputs.catalogue import SEVERITIES, Severity
+from monitor.outputs.catalogue import SEVERITIES, Severity, reaches
 from monitor.outputs.terminal import paragraph
 from monitor.spelling import listed, printable
 
@@ -37,7 +37,7 @@ def _alerts(alerts: Sequence[Mapping[str, Any]], least: Severity) -> Iterator[st
         name, segment, severity = alert["alert"], alert["segment"], alert["severity"]
         # The main alert repeats prior_drift's sentences, and segments would repeat the model's.
         said = name == "prior_drift" and ("accuracy_diverged", segment, None) in firing
-        if said or SEVERITIES.index(severity) < SEVERITIES.index(least):
+        if said or not reaches(severity, least):
             continue
         if segment == "all":
             yield f"{severity.upper()} {name}: {alert['description']}"

@@ -59,6 +59,11 @@ def starts(on: Bools) -> Bools:
     return on & np.diff(on, axis=-1, prepend=False)
 
 
+def runs(on: Bools) -> Ints:
+    """For each run of True, its first index and the one after its last."""
+    return np.flatnonzero(np.diff(on, prepend=False, append=False)).reshape(-1, 2)
+
+
 def carry(values: NDArray[Any], mask: Bools) -> NDArray[Any]:
     """Each value replaced by the latest one where `mask` holds. Before the first, the result is arbitrary."""
     return np.take_along_axis(values, last_true(mask), axis=-1)

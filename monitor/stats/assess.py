@@ -41,7 +41,6 @@ def assess(
     claim = _claim(policy, reference)
     drift = find_drift(live, reference, claim, policy, frontier)
     outlook = Outlook(policy, reference, scores, worse=bool(drift.recall.on[0, :, -1:].any()))
-    lengths = {**policy.windows, **policy.segment_windows}
     return Figures(
         classes=counts.classes,
         segments=counts.segments,
@@ -53,7 +52,7 @@ def assess(
         bias=labels.bias,
         reference=reference,
         claim=claim,
-        windows=tuple(_window(name, lengths[name], counts, labels, outlook, claim, now) for name in lengths),
+        windows=tuple(_window(name, counts, labels, outlook, claim, now) for name in policy.all_windows),
         drift=drift,
         flags=watch_flags(counts.only(0), claim, policy, now, (frozen or {}).get("flags")),
     )
@@ -82,16 +81,9 @@ def _completed(prevalence: Floats, recall: Floats) -> tuple[Floats, Floats]:
     return prevalence, np.where(np.isnan(recall) & ready, ratio(hits, known), recall)
 
 
-def _window(
-    name: str,
-    length: float,
-    counts: Counts,
-    labels: Labels,
-    outlook: Outlook,
-    claim: Claim,
-    now: float,
-) -> Window:
+def _window(name: str, counts: Counts, labels: Labels, outlook: Outlook, claim: Claim, now: float) -> Window:
     policy = outlook.policy
+    length = policy.all_windows[name]
     since = -np.inf if policy.since is None else policy.since + -policy.since % counts.width
     latest, ripe = ((max(end - length, since), end) for end in (now, labels.maturity.frontier))
     cells = labels.mature.between(*ripe)

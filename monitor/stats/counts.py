@@ -95,8 +95,12 @@ class Counts:
 
     def tally(self) -> Tally:
         """Grouped by segment."""
-        shape = (len(self.segments), len(self.classes) + 1, len(self.classes))
-        index = (self.segment, self.actual, self.predicted)
+        return self.tally_by(self.segment, len(self.segments))
+
+    def tally_by(self, group: Ints, groups: int) -> Tally:
+        """`group` gives each cell's group."""
+        shape = (groups, len(self.classes) + 1, len(self.classes))
+        index = (group, self.actual, self.predicted)
         rows = sum_into(shape, index, self.rows)
         # See `compact`.
         weight, squares, evenly = (

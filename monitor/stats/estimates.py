@@ -51,6 +51,9 @@ class Estimates:
         found["balanced_accuracy"] = mean_interval(self.rates.recall, found["recall"])
         return {name: Interval(*(self._hide(name, limit) for limit in limits)) for name, limits in found.items()}
 
+    def intervals_of(self, segment: int) -> dict[str, Interval]:
+        return {name: Interval(lower[segment], upper[segment]) for name, (lower, upper) in self.intervals.items()}
+
     @cached_property
     def surely_below_baseline(self) -> Bools:
         """The model and the baseline differ only on the commonest class's misses and the other classes' hits."""

@@ -54,3 +54,7 @@ class Policy:
     stale_after: float | None = None
     labels_stale_after: float | None = None
     stakes: Stakes = field(default_factory=Stakes)
+
+    @property
+    def all_windows(self) -> Mapping[str, float]:
+        return {**self.windows, **self.segment_windows}

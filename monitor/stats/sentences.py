@@ -31,8 +31,7 @@ class Change:
         self._usual_mix = figures.reference.prevalence[segment]
         self._usual_recall = figures.reference.recall[segment]
         self._expected = float(accuracy_at(self._live.prevalence[0], figures.claim.recall[segment]))
-        moved = np.nan_to_num(abs(self._live.prevalence[0] - self._usual_mix) / np.sqrt(self._usual_mix + 1e-9))
-        self._most_moved = np.argsort(-moved)[:3].tolist() if figures.positive is None else [figures.positive]
+        self._most_moved = _most_moved(self._live.prevalence[0], self._usual_mix, figures.positive)
 
     def prior_drift(self) -> str:
         return self._prior_drift
@@ -157,6 +156,12 @@ class Change:
         return sentence + (f" (usually {amount(PER * usual)} at {percent(caught / usual)})." if usual > 0 else ".")
 
 
+def _most_moved(live: Floats, usual: Floats, positive: int | None) -> list[int]:
+    """The classes worth naming."""
+    moved = np.nan_to_num(abs(live - usual) / np.sqrt(usual + 1e-9))
+    return np.argsort(-moved)[:3].tolist() if positive is None else [positive]
+
+
 def _joined(*sentences: str | None) -> str:
     return " ".join(filter(None, sentences))
 
@@ -164,20 +169,20 @@ def _joined(*sentences: str | None) -> str:
 def flag_rate_shifted(figures: Figures, counts: Counts, onset: float, now: float) -> str:
     classes, usual = figures.classes, figures.flags.usual
     live = predicted_share(counts.between(onset, now).only(0).tally())[0]
-    moved = np.argsort(-np.nan_to_num(abs(live - usual) / np.sqrt(usual + 1e-9)))[:3].tolist()
     parts = [
         f"{percent(live[c])} as {named(classes[c])} (usually {percent(usual[c])})"
-        for c in (moved if figures.positive is None else [figures.positive])
+        for c in _most_moved(live, usual, figures.positive)
     ]
     drift = figures.drift
     told = figures.maturity.frontier > onset and (drift.prior.on[0, -1:].any() or drift.recall.on[0, :, -1:].any())
-    latest = min(figures.policy.windows, key=figures.policy.windows.__getitem__)
-    provisional = next(window.provisional for window in figures.windows if window.name == latest)
-    guess = provisional.sentence(classes, figures.positive) if provisional else None
+    latest = figures.windows_of(0)[0]
+    guess = latest.provisional.sentence(classes, figures.positive) if latest.provisional else None
     return _joined(
         f"Since {when(onset)} the model has predicted {', '.join(parts)}.",
         "The prior, the inputs or the model changed; labels will tell.",
-        "They already show a change: see this model's other alerts." if told else guess and f"Over {latest}: {guess}",
+        "They already show a change: see this model's other alerts."
+        if told
+        else guess and f"Over {latest.name}: {guess}",
     )
 
 

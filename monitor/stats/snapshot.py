@@ -62,11 +62,14 @@ class Figures:
     drift: Drift
     flags: Flags
 
-    def longest(self, segment: int) -> Window:
-        """The longest window of the model, or of its segments."""
+    def windows_of(self, segment: int) -> list[Window]:
+        """Those of the model, or of its segments, the shortest first."""
         lengths = (self.policy.segment_windows if segment else None) or self.policy.windows
-        name = max(lengths, key=lengths.__getitem__)
-        return next(window for window in self.windows if window.name == name)
+        return sorted((window for window in self.windows if window.name in lengths), key=lambda w: lengths[w.name])
+
+    def longest(self, segment: int) -> Window:
+        lengths = self.policy.all_windows
+        return max(self.windows_of(segment), key=lambda window: lengths[window.name])
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from monitor.spelling import DAY, HOUR, MINUTE
-from monitor.stats.arrays import Bools, Floats, Ints, sum_into
+from monitor.stats.arrays import Bools, Floats, Ints, runs
 from monitor.stats.counts import Counts, Tally
 from monitor.stats.coverage import Coverage
 from monitor.stats.estimates import LabelMode, estimate
@@ -18,7 +18,7 @@ _STEPS = (
     *(n * DAY for n in (1, 2, 4, 7, 14, 28, 91, 364)),
 )
 #: Weeks begin here.
-_MONDAY = 4 * DAY
+MONDAY = 4 * DAY
 #: A step is long enough to hold this many rows of the rarest class, as far as the number of steps allows.
 _ROWS, _FEWEST = 100, 20
 MOST_STEPS = 120
@@ -67,7 +67,7 @@ def model_trend(figures: Figures, segment: int, start: float, most: int = MOST_S
     guarded = policy.label_mode != "sampled"
     uneven = guarded and any(Coverage.of(cells.tally()).uneven[0] for cells in (own, whole))
     distrusted = np.full(len(edges) - 1, uneven)
-    lengths = {**policy.windows, **policy.segment_windows}
+    lengths = policy.all_windows
     for window in sorted(figures.windows, key=lambda window: -lengths[window.name]):
         distrusted[edges[:-1] > frontier - lengths[window.name] - own.width] = window.estimates.withheld[segment]
     if guarded:
@@ -79,7 +79,7 @@ def model_trend(figures: Figures, segment: int, start: float, most: int = MOST_S
 
 def periods(on: Bools, starts: Ints, ends: Ints) -> list[Period]:
     """Each run of True, from the start of its first entry to the end of its last."""
-    first, after = np.flatnonzero(np.diff(on, prepend=False, append=False)).reshape(-1, 2).T
+    first, after = runs(on).T
     return list(zip(starts[first].tolist(), ends[after - 1].tolist(), strict=True))
 
 
@@ -88,7 +88,7 @@ def _edges(cells: Counts, most: int) -> tuple[Ints, int]:
     rarest = np.bincount(cells.actual, cells.rows, len(cells.classes) + 1)[:-1].min()
     least = (end - start) / np.clip(rarest / _ROWS, _FEWEST, most)
     step = next((n for n in (cells.width, *_STEPS) if n >= least and n % cells.width == 0), _STEPS[-1])
-    inner = np.arange(start - (start - _MONDAY) % step, end, step)
+    inner = np.arange(start - (start - MONDAY) % step, end, step)
     # A sliver at either end would have a band as wide as the plot, so it joins its neighbour.
     inner = inner[(inner >= start + step / 2) & (inner <= end - step / 2)]
     return np.array([start, *inner, end]), step
@@ -96,12 +96,7 @@ def _edges(cells: Counts, most: int) -> tuple[Ints, int]:
 
 def _by_step(cells: Counts, edges: Ints) -> Tally:
     """Group 0 is empty: `estimate` takes it for the whole model, whose bias would spoil every other group."""
-    shape = (len(edges), len(cells.classes) + 1, len(cells.classes))
-    index = (np.searchsorted(edges, cells.bucket, "right"), cells.actual, cells.predicted)
-    rows, weight, squares, evenly = (
-        sum_into(shape, index, values) for values in (cells.rows, cells.weight, cells.squares, cells.evenly)
-    )
-    return Tally(rows, weight, squares, evenly.sum(1))
+    return cells.tally_by(np.searchsorted(edges, cells.bucket, "right"), len(edges))
 
 
 def _trend(cells: Counts, edges: Ints, step: int, mode: LabelMode, distrusted: Bools) -> Trend:

@@ -7,7 +7,7 @@ import pytest
 
 from benchmarks.calibration.worlds import START, Incident, simulate
 from monitor.spelling import DAY
-from monitor.stats import arrays
+from monitor.stats import arrays, charts
 from monitor.stats.arrays import take
 from monitor.stats.estimates import estimate
 from monitor.stats.judge import Memory, Observed, judge
@@ -18,11 +18,11 @@ END = START + 21 * DAY
 
 
 def test_the_size_of_the_parts_changes_nothing(monkeypatch):
+    # Or the second judgement would only remember the first.
+    monkeypatch.setattr(charts, "_climb", charts._climb.__wrapped__)
     found = []
     for size in (10**9, 100):
         monkeypatch.setattr(arrays, "_AT_ONCE", size)
-        # Or the second judgement would only remember the first.
-        monkeypatch.setattr("monitor.stats.memo._KEPT", 0)
         snapshot, _ = judge("m", Observed(RUN.counts()), RUN.policy, Memory(), END)
         drift = snapshot.figures.drift
         found.append([snapshot.alerts, drift.prior.on, drift.recall.on, drift.detectable_rise, drift.detectable_recall])

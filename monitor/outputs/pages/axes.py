@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from monitor.spelling import DAY, HOUR, MINUTE
 from monitor.stats.arrays import Floats, ratio
+from monitor.stats.trend import MONDAY
 
 _MOST_TICKS = 5
 _CLOCK_STEPS = (MINUTE, 5 * MINUTE, 15 * MINUTE, *(n * HOUR for n in (1, 3, 6, 12)), *(n * DAY for n in (1, 2, 7, 14)))
@@ -43,8 +44,7 @@ def share_axis(low: float, high: float) -> Axis:
 def time_axis(start: float, end: float) -> Axis:
     for step in _CLOCK_STEPS:
         if (end - start) / step <= _MOST_TICKS:
-            # Weeks begin on the epoch's first Monday.
-            times = np.arange(start + (4 * DAY - start) % step, end + 1, step).tolist()
+            times = np.arange(start + (MONDAY - start) % step, end + 1, step).tolist()
             return Axis(start, end, [(time, _clock_label(time)) for time in times])
     first, last = (12 * moment.year + moment.month - 1 for moment in map(_moment, (start, end)))
     every = next(n for n in _MONTH_STEPS if (last - first) / n <= _MOST_TICKS + 2 * (n < 12))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from monitor.outputs.pages.axes import Axis
-from monitor.stats.arrays import Floats, Ints
+from monitor.stats.arrays import Floats, Ints, runs
 from monitor.stats.trend import Period
 
 
@@ -62,8 +62,7 @@ def band(x: Axis, y: Axis, edges: Ints, lower: Floats, upper: Floats) -> str:
 def _runs(edges: Ints, values: Floats) -> list[tuple[Floats, Ints]]:
     """For each run of known values: the times of its points, and their steps. It reaches to its outer edges."""
     middles = (edges[:-1] + edges[1:]) / 2
-    bounds = np.flatnonzero(np.diff(~np.isnan(values), prepend=False, append=False)).reshape(-1, 2)
-    return [(np.r_[edges[a], middles[a:b], edges[b]], np.r_[a, a:b, b - 1]) for a, b in bounds]
+    return [(np.r_[edges[a], middles[a:b], edges[b]], np.r_[a, a:b, b - 1]) for a, b in runs(~np.isnan(values))]
 
 
 def stretches(x: Axis, style: str, name: str, periods: Sequence[Period]) -> list[Stretch]:

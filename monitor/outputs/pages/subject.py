@@ -12,7 +12,6 @@ from monitor.outputs.verdicts import VERDICT_WORDS
 from monitor.stats.arrays import Bools, Floats, take
 from monitor.stats.drift import memory
 from monitor.stats.estimates import predicted_share
-from monitor.stats.intervals import Interval
 from monitor.stats.snapshot import Figures, Snapshot, Window
 from monitor.stats.summary import Summary
 from monitor.stats.trend import MOST_STEPS, model_trend, periods
@@ -64,8 +63,8 @@ class Subject:
     @property
     def ahead(self) -> tuple[str, list[str]] | None:
         """The shortest window's name, and what its predictions say while their labels are missing."""
-        figures, lengths = self.figures, self.figures.policy.windows
-        window = next(w for w in figures.windows if w.name == min(lengths, key=lengths.__getitem__))
+        figures = self.figures
+        window = figures.windows_of(0)[0]
         if self.segment or window.outcomes.unlabelled[0].sum() <= window.outcomes.rows[0].sum() / 4:
             return None
         live, usual = (
@@ -138,6 +137,6 @@ class Subject:
             window.mature.labelled[segment],
             estimates.confusion[segment],
             take(estimates.rates, segment),
-            {name: Interval(lower[segment], upper[segment]) for name, (lower, upper) in estimates.intervals.items()},
+            estimates.intervals_of(segment),
             _WITHHELD if estimates.withheld[segment] else None,
         )

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from markupsafe import Markup
 
-from monitor.outputs.catalogue import ALERTS, SEVERITIES
+from monitor.outputs.catalogue import ALERTS, SEVERITIES, severity_of
 from monitor.outputs.pages.axes import time_axis
 from monitor.outputs.pages.drawing import stretches
 from monitor.outputs.pages.plots import Alarms, Backdrop, TimePlots
@@ -56,10 +56,10 @@ def replay_section(timeline: Timeline) -> Markup:
         return found
 
     def shown(alerts: Sequence[Alert]) -> dict[str, object]:
-        kinds = fired(alerts, lambda alert: (_severity(alert), episode_name(alert)))
+        kinds = fired(alerts, lambda alert: (severity_of(alert), episode_name(alert)))
         return {
             "bars": {name: stretches(x, severity, name, periods) for (severity, name), periods in kinds.items()},
-            "episodes": [(_severity(alert), episode_name(alert), alert) for alert in alerts],
+            "episodes": [(severity_of(alert), episode_name(alert), alert) for alert in alerts],
         }
 
     standing = _standing(timeline.snapshot, "all", fired(overall, lambda alert: (alert.name, alert.label)))
@@ -92,8 +92,8 @@ def _standing(
 ) -> _Standing:
     # Trouble with the pipeline is the whole model's, and explains a segment's figures too.
     own = [a for a in snapshot.firing if a.segment == (segment if ALERTS[a.name].segmented else "all")]
-    own.sort(key=lambda alert: (-SEVERITIES.index(_severity(alert)), list(ALERTS).index(alert.name)))
-    listed = [(_severity(alert), episode_name(replace(alert, segment="all")), alert) for alert in own]
+    own.sort(key=lambda alert: (-SEVERITIES.index(severity_of(alert)), list(ALERTS).index(alert.name)))
+    listed = [(severity_of(alert), episode_name(replace(alert, segment="all")), alert) for alert in own]
     figures = snapshot.figures
     return _Standing(
         snapshot,
@@ -104,7 +104,3 @@ def _standing(
         [entry for entry in listed if entry[0] == "info"],
         Subject(snapshot, figures, figures.segments.index(segment), episodes, most_steps) if figures else None,
     )
-
-
-def _severity(alert: Alert) -> str:
-    return ALERTS[alert.name].severity_for(alert.segment)
