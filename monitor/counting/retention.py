@@ -1,11 +1,14 @@
 """What a ledger lets go of as time passes, so that its size levels off."""
 
-import numpy as np
+import math
+from collections.abc import Callable
 
 from monitor.batch import OWN_TABLES, literal
 from monitor.config.model import Model
 from monitor.counting.jumps import believed, in_doubt
 from monitor.counting.ledger import Ledger
+from monitor.counting.needs import Needs, Spans, find_needs
+from monitor.counting.reads import read_counts
 from monitor.counting.schema import SUMS
 from monitor.counting.seen import expire_seen
 from monitor.counting.tallies import MICROS
@@ -13,13 +16,11 @@ from monitor.counting.vocabulary import ALL
 from monitor.spelling import DAY, HOUR
 from monitor.stats.snapshot import Figures
 
-#: The whole model's counts are few, and a later config may want them as its reference.
-_HISTORY = 365 * DAY
 #: A table of sums is rewritten once it has grown by this factor and this many rows, so each row pays a fixed share.
 _GROWTH, _SLACK = 1.25, 2000
 #: A first load leaves little to add up, unless it leaves more rows than this.
 _FIRST_LOAD = 1_000_000
-_NEVER = 2.0**62
+_NEVER = 2.0**50
 
 
 def tidy(ledger: Ledger, model: Model, figures: Figures | None, now: float) -> None:
@@ -73,15 +74,16 @@ def _compact(ledger: Ledger, model: Model, figures: Figures | None, now: int) ->
     # An hour from a clock that ran ahead would pass for a recent one.
     if "intake" not in due and db.execute(f"FROM intake WHERE hour > {now} AND {in_doubt(ledger)}").fetchall():
         due.append("intake")
-    needed = _needed(ledger, model, figures) if due and figures and not in_doubt(ledger) else {}
+    needs = _needs(ledger, model, figures) if set(due) - {"intake"} else None
     # Only the last day's intake is read by the hour. The rest is kept as totals, for the counters.
     hour = f"CASE WHEN hour BETWEEN {now - 2 * DAY} AND {now + HOUR} THEN hour ELSE 0 END"
     queries = SUMS | {"intake": f"SELECT {hour}, reason, sum(n) FROM intake GROUP BY ALL"}
+    queries |= _kept(needs) if needs else {}
     for table in due:
         [(create,)] = db.execute(f"SELECT sql FROM {OWN_TABLES} WHERE table_name = '{table}'").fetchall()
         # A new table has no deleted rows, whose removal in some later checkpoint would renumber the others.
         db.execute(f"""
-            CREATE OR REPLACE TEMP TABLE sums AS FROM ({queries[table]}) WHERE {needed.get(table, "true")};
+            CREATE OR REPLACE TEMP TABLE sums AS {queries[table]};
             DROP TABLE {table}; {create} INSERT INTO {table} FROM sums ORDER BY ALL; DROP TABLE sums
         """)
         sizes[table] = size(table)
@@ -89,36 +91,43 @@ def _compact(ledger: Ledger, model: Model, figures: Figures | None, now: int) ->
     ledger.note(compacted=sizes)
 
 
-def _needed(ledger: Ledger, model: Model, figures: Figures) -> dict[str, str]:
-    """For each table, the condition for a row to stay. Ages count from the latest mature data, not from the clock."""
-    if figures.bias or not len(judged := figures.drift.times):
-        return {}
+def _needs(ledger: Ledger, model: Model, figures: Figures | None) -> Needs | None:
+    if figures is None or in_doubt(ledger) or not len(figures.flags.times):
+        return None
     [(oldest,)] = ledger.db.execute(f"SELECT min(ts) // {MICROS} FROM outcomes").fetchall()
-    longest = max([*figures.policy.windows.values(), *figures.policy.segment_windows.values()])
-    # A row that is still kept may get a label, which takes it out of its bucket's sums.
-    recent = int(min(judged[-1] - longest, judged[-1] if oldest is None else oldest) - model.bucket)
-    watched = min(recent, int(judged[0]))
-    year = min(watched, int(judged[-1] - _HISTORY))
-    ends = _reference_ends(figures)
-    named = ", ".join(f"({literal(name)}, {end})" for name, end in zip(figures.segments, ends, strict=True))
+    delay = model.labels.maturity or figures.maturity.delay or 0
+    counts = read_counts(ledger, model.classes, model.segments).among(figures.segments)
+    return find_needs(counts, figures, _NEVER if oldest is None else oldest, delay)
+
+
+def _kept(needs: Needs) -> dict[str, str]:
+    """For each table that loses old sums, a query for those that stay."""
+    ends = {name: _day(end, math.ceil) for name, end in needs.ends.items()}
+    named = ", ".join(f"({literal(name)}, {end})" for name, end in ends.items())
     own_end = f"""(SELECT max(until) FROM segments JOIN (VALUES {named}) AS ends(called, until)
         ON called = name || '=' || value WHERE id = segment)"""
+    history, first_end = _within("bucket", needs.history), max(ends["all"], _day(needs.flags_end, math.ceil))
     # A segment's bucket is read only where the whole model has one.
-    learned = f"bucket IN (SELECT bucket FROM counts WHERE bucket < {year} AND bucket < {own_end})"
+    learned = f"bucket IN (SELECT bucket FROM counts WHERE NOT {history} AND bucket < {own_end})"
+    scores = f"FROM ({SUMS['scores']}) WHERE {_within('bucket', needs.recent)} OR bucket < {ends['all']}"
+    if needs.pooled:
+        first, end = _day(needs.pooled[0], math.ceil), _day(needs.pooled[1], math.floor)
+        scores = f"""SELECT if(bucket >= {first} AND bucket < {end}, {first}, bucket), actual, predicted, score,
+            sum(n), sum(weight) FROM ({scores}) GROUP BY ALL"""
     return {
-        "counts": f"""CASE WHEN segment = {ALL} THEN bucket >= {year} OR bucket < {ends[0]} OR {learned}
-            ELSE coalesce(bucket >= {watched} OR bucket < {own_end}, bucket >= {year}) END""",
-        "scores": f"bucket >= {recent} OR bucket < {ends[0]}",
-        "delays": f"day >= {year - DAY}",
+        "counts": f"""FROM ({SUMS["counts"]})
+            WHERE CASE WHEN segment = {ALL} THEN {history} OR bucket < {first_end} OR {learned}
+            ELSE coalesce({_within("bucket", needs.watched)} OR bucket < {own_end}, {history}) END""",
+        "scores": scores,
+        "delays": f"""FROM ({SUMS["delays"]}) WHERE {_within("day", needs.history)}""",
     }
 
 
-def _reference_ends(figures: Figures) -> list[int]:
-    """For each segment, when its reference period ends."""
-    reference = figures.reference
-    ends = np.where(reference.learning, _NEVER, 0)
-    for usual in (reference.shares, reference.misses):
-        np.maximum.at(ends, usual.segment, usual.ready)
-    # The predictions have a reference even where the evaluation gives the labels theirs.
-    ends[0] = max(ends[0], figures.flags.start.get("all", _NEVER) + figures.policy.reference.learn)
-    return [int(end) for end in ends]
+def _within(column: str, spans: Spans) -> str:
+    tests = (f"{column} >= {_day(start, math.floor)} AND {column} < {_day(end, math.ceil)}" for start, end in spans)
+    return f"({' OR '.join(tests)})"
+
+
+def _day(time: float, rounded: Callable[[float], int]) -> int:
+    """Days are kept whole, since a part of one may be too small to show that its labels were biased."""
+    return rounded(min(max(time, -_NEVER), _NEVER) / DAY) * DAY

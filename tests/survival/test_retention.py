@@ -1,10 +1,15 @@
 """What is let go of with time, and what must not be."""
 
-import duckdb
+from contextlib import ExitStack
+from typing import NamedTuple
 
-from monitor.counting import retention
+import duckdb
+import pytest
+
+from monitor.counting import jumps, retention
+from monitor.counting.vocabulary import ALL
 from monitor.spelling import DAY, HOUR
-from tests.support.site import EVALUATION, HEADER, NOW, ago, line, rows
+from tests.support.site import EVALUATION, HEADER, NOW, Site, ago, line, rows
 
 KEYLESS = "timestamp,predicted,actual\n" + f"{ago(2)},good,good\n{ago(1)},good,defect\n"
 
@@ -106,3 +111,120 @@ def test_dropping_old_sums_changes_no_metric(site, monkeypatch):
     assert stored(site, f"SELECT count(DISTINCT bucket // {DAY}) FROM scores") == [(14 + 31,)]
     assert stored(site, f"SELECT ({NOW} - min(day)) // {DAY} FROM delays") == [(366,)]
     assert stored(site, "SELECT DISTINCT hour FROM intake") == [(0,)]
+
+
+def days_of(first, last, labels):
+    """Four buckets a day, whose rows differ from day to day. `labels` says which cells get theirs."""
+    text = ""
+    for day in range(first, last, -1):
+        cells = {("defect", "defect"): 40 + day % 5, ("good", "defect"): 4 + day % 3}
+        cells |= {("defect", "good"): 400 + day % 7, ("good", "good"): 9000 + day % 11}
+        for hour, segment in ((0, "a"), (6, "b"), (12, "a"), (18, "b")):
+            for (predicted, actual), n in cells.items():
+                score = (predicted == "defect") / 2 + (actual == "defect") / 5 + (day + hour) % 9 / 50
+                start = f"{ago(-hour, day)},{predicted}"
+                given = round(n * labels(predicted, actual))
+                parts = [(actual, given), ("", n - given)] if labels is not no_defects else [("good", n)]
+                text += "".join(f"{start},{label},{n},{segment},{score:.2f}\n" for label, n in parts if n)
+    return "timestamp,predicted,actual,n,line,score\n" + text
+
+
+def every(predicted, actual):
+    return 1
+
+
+def none(predicted, actual):
+    return 0
+
+
+def positives(predicted, actual):
+    return actual == "defect"
+
+
+def reviewed(predicted, actual):
+    return 1 if predicted == "defect" else 0.25
+
+
+def no_defects(predicted, actual):
+    return 1
+
+
+@pytest.fixture
+def twins(tmp_path, monkeypatch):
+    """Two sites that are given the same. The second drops old sums at every chance, and the first never."""
+    monkeypatch.setattr(retention, "_GROWTH", 0)
+    monkeypatch.setattr(retention, "_SLACK", 0)
+    monkeypatch.setattr(jumps, "DOUBT", 1000 * DAY)
+    needs = retention._needs
+    monkeypatch.setattr(retention, "_needs", lambda *given: needs(*given) if given[1].retention == 2 * DAY else None)
+    with ExitStack() as stack:
+        for name in "ab":
+            (tmp_path / name).mkdir()
+        yield Twins(*(stack.enter_context(Site(tmp_path / name)) for name in "ab"))
+
+
+class Twins(NamedTuple):
+    whole: Site
+    pruned: Site
+
+    def configure(self, **labels):
+        settings = {"columns": {"count": "n"}, "segments": "line", "bucket": "6h", "labels": labels}
+        for site, kept in zip(self, ("49h", "2d"), strict=True):
+            site.configure(retention=kept, **settings)
+
+    def live(self, first, last, labels):
+        """Those days' rows come, and are then purged. Returns what the pruned ledger has left, in buckets."""
+        for site in self:
+            site.write(f"{first}.csv", days_of(first, last, labels))
+            site.now = NOW - last * DAY
+            site.pull()
+            site.pull(3 * DAY)
+        self.agree()
+        whole = f"segment = {ALL}"
+        tables = (f"counts WHERE {whole}", f"counts WHERE NOT {whole}", "scores")
+        return [stored(self.pruned, f"SELECT count(DISTINCT bucket) FROM {table}")[0][0] for table in tables]
+
+    def agree(self):
+        for site in self:
+            site.restart()
+        whole, pruned = (site.pull().text.splitlines() for site in self)
+        assert pruned == whole
+        assert self.pruned.snapshot.alerts == self.whole.snapshot.alerts
+
+
+@pytest.mark.parametrize(
+    ("before", "labels", "maturity", "remedy"),
+    [
+        (none, none, None, None),
+        (every, none, None, None),
+        (every, none, "1d", None),
+        (every, reviewed, "1d", None),
+        (positives, positives, None, None),
+        (positives, positives, None, "positives_only"),
+        (reviewed, reviewed, "1d", "sampled"),
+    ],
+)
+def test_sums_level_off_under_missing_or_biased_labels_and_no_figure_changes(twins, before, labels, maturity, remedy):
+    twins.configure(maturity=maturity)
+    twins.live(1200, 1000, before)
+    sizes = [twins.live(first, last, labels) for first, last in ((996, 400), (396, 30))]
+    assert all(later <= earlier for earlier, later in zip(*sizes, strict=True)), sizes
+    assert max(sizes[1]) < 4 * 600
+    assert (twins.pruned.snapshot.figures.bias is None) == (labels is none)
+    if remedy:
+        twins.configure(maturity="1d", mode=remedy)
+        twins.agree()
+    else:
+        twins.live(26, 0, every)
+        twins.live(-4, -20, every)
+    figures = twins.pruned.snapshot.figures
+    assert (figures.bias, figures.reference.learning.any()) == (None, False)
+
+
+def test_scores_level_off_while_a_class_is_too_rare_to_learn_and_still_serve_the_reference(twins):
+    twins.configure()
+    sizes = [twins.live(first, last, no_defects)[2] for first, last in ((300, 200), (196, 30))]
+    assert twins.pruned.snapshot.figures.reference.learning[0]
+    assert sizes[0] == sizes[1] < 4 * 50
+    twins.live(26, 0, every)
+    assert len(twins.pruned.snapshot.figures.reference.recall_rows.by_bucket()[0]) > 4 * 260
