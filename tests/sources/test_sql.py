@@ -10,7 +10,7 @@ from monitor.cycle import Clock
 from monitor.policy import build_policy
 from monitor.sources.sql import generic, postgres
 from monitor.spelling import DAY, MINUTE
-from tests.support.databases import ENCODED, PASSWORD
+from tests.support.databases import ENCODED, MYSQL_HOME, PASSWORD
 from tests.support.feeds import LABELS, OUTCOMES, outcome
 from tests.support.site import NOW, ago
 
@@ -35,6 +35,7 @@ def fetched(monkeypatch):
 @pytest.fixture
 def small_batches(monkeypatch):
     monkeypatch.setattr(generic, "_BATCH_ROWS", 4)
+    monkeypatch.setattr(generic, "_SQLITE_BATCH_ROWS", 4)
     monkeypatch.setattr(postgres, "_BATCH_BYTES", 120)
 
 
@@ -156,12 +157,18 @@ def test_a_query_reaches_the_database_as_it_was_written(site, make, kind):
 def test_a_query_cannot_write_and_cannot_run_for_ever(site, make, kind):
     table = make(kind)
     table.add([outcome(1)])
-    table.execute("CREATE SEQUENCE {}_numbers")
-    number = f"nextval({table.name}_numbers)" if kind == "mariadb" else f"nextval('{table.name}_numbers')"
+    if is_mysql := kind == "mariadb" and MYSQL_HOME:
+        table.execute("CREATE TABLE {}_numbers (n int)")
+        table.execute("CREATE FUNCTION {}_next() RETURNS int BEGIN INSERT INTO {}_numbers VALUES (1); RETURN 1; END")
+        number = f"{table.name}_next()"
+    else:
+        table.execute("CREATE SEQUENCE {}_numbers")
+        number = f"nextval({table.name}_numbers)" if kind == "mariadb" else f"nextval('{table.name}_numbers')"
     site.configure(source=table.source | {"table": None, "query": f"SELECT t.*, {number} AS score FROM {table.name} t"})
     assert site.pull()("source_up") == 0
     assert "read only" in site.faults[0].lower().replace("-", " ")
     limit = "@@max_statement_time" if kind == "mariadb" else "current_setting('statement_timeout')"
+    limit = "@@max_execution_time * 1e-3" if is_mysql else limit
     query = f"SELECT t.*, {limit} AS limit_set FROM {table.name} t"
     site.configure(source=table.source | {"table": None, "query": query, "timeout": "7s"}, segments=["limit_set"])
     [segment] = {s.labels["segment"] for s in site.pull().all("outcomes")} - {"all"}
@@ -210,6 +217,34 @@ def test_a_mariadb_timestamp_is_an_instant_whatever_the_timezone_setting(site, m
     site.configure(classes=[0, 1], source=table.source | {"timezone": "Asia/Tokyo"})
     metrics = site.pull()
     assert (metrics.cells(), metrics("newest_outcome_timestamp_seconds")) == ({("1", "1"): 1}, NOW - 3600)
+
+
+def test_a_mariadb_datetime_is_a_cursor_in_the_configured_zone(site, make, fetched):
+    table = make("mariadb", types={"timestamp": "datetime(6)"})
+    site.configure(source=table.source | {"timezone": "Asia/Tokyo"} | NO_RESCAN)
+    for rows in ([(1, "07:00"), (2, "08:00")], [(3, "07:55"), (4, "08:30")]):
+        for id, time in rows:
+            table.execute(f"INSERT INTO {{}} VALUES ({id}, '2026-06-01 {time}', 'good', 'good', 'a')")
+        metrics = site.pull()
+    assert (metrics.rows(), metrics("newest_outcome_timestamp_seconds"), fetched) == (4, NOW - 1800, [2, 3])
+
+
+def test_mariadb_bits_are_numbers_and_binary_ids_stay_apart(site, make):
+    table = make("mariadb", types={"id": "binary(2)", "predicted": "bit(2)", "actual": "bit(16)"})
+    ids = [b"\xff\0", b"\xfe\0", b"\0\1", b"\1\0"]
+    table.add([(id, *outcome(0, 2, actual)[1:]) for id, actual in zip(ids, (0, 1, 2, None), strict=True)])
+    site.configure(classes=[0, 1, 2], source=table.source)
+    assert site.pull().cells() == {(actual, "2"): 1 for actual in ("0", "1", "2", "(unlabelled)")}
+
+
+@pytest.mark.parametrize("password", ["pässword", "пароль"])
+def test_a_mariadb_password_need_not_be_ascii(site, make, password):
+    table = make("mariadb")
+    table.execute(f"CREATE USER {{}} IDENTIFIED BY '{password}'")
+    table.execute("GRANT SELECT ON test.{} TO {}")
+    url = table.source["url"].replace(f"me:{ENCODED}", table.name)
+    site.configure(source=table.source | {"url": url, "password": password})
+    assert (site.pull()("source_up"), site.faults) == (1, [])
 
 
 @pytest.mark.parametrize("kind", ["postgres", "mariadb"])

@@ -14,6 +14,8 @@ import pytest
 
 from tests.support.programs import eventually, free_address
 
+#: If it names an installation of MySQL, that stands in for MariaDB.
+MYSQL_HOME = os.environ.get("PRIORWATCH_MYSQL_HOME")
 PASSWORD = "s3cr3t/p@ss"
 ENCODED = "s3cr3t%2Fp%40ss"
 
@@ -79,16 +81,23 @@ def postgres():
 @contextmanager
 def mariadb():
     """Yields the port. The user is `me` and the database `test`."""
-    install, program = _find("mariadb-install-db"), _find("mariadbd", "/usr/sbin")
+    if MYSQL_HOME:
+        install = program = f"{MYSQL_HOME}/bin/mysqld"
+        # With no TLS, its default login takes the harder way.
+        flags, own = ["--initialize-insecure"], ["--mysqlx=OFF", "--tls-version=", "--skip-log-bin"]
+    else:
+        install, program = _find("mariadb-install-db"), _find("mariadbd", "/usr/sbin")
+        flags, own = ["--skip-test-db", "--innodb-log-file-size=4M"], ["--innodb-log-file-size=4M"]
     port = free_port()
     with _folder() as (folder, options):
-        shared = ["--no-defaults", f"--datadir={folder}/data", "--innodb-log-file-size=4M"]
-        subprocess.run([install, *shared, "--skip-test-db"], check=True, capture_output=True, **options)
+        shared = ["--no-defaults", f"--datadir={folder}/data"]
+        subprocess.run([install, *shared, *flags], check=True, capture_output=True, **options)
         (folder / "init.sql").write_text(
-            f"CREATE DATABASE test CHARACTER SET utf8mb4;\nGRANT ALL ON test.* TO me@'%' IDENTIFIED BY '{PASSWORD}';\n"
+            "CREATE DATABASE test CHARACTER SET utf8mb4;\n"
+            f"CREATE USER me@'%' IDENTIFIED BY '{PASSWORD}';\nGRANT ALL ON *.* TO me@'%' WITH GRANT OPTION;\n"
         )
         settings = [f"--port={port}", "--bind-address=127.0.0.1", f"--socket={folder}/socket", "--skip-name-resolve"]
-        command = [program, *shared, *settings, f"--init-file={folder}/init.sql", "--default-time-zone=+05:30"]
+        command = [program, *shared, *own, *settings, f"--init-file={folder}/init.sql", "--default-time-zone=+05:30"]
         log = folder / "log"
         with server(command, log, lambda: "ready for connections" in log.read_text(), signal.SIGKILL, **options):
             yield port

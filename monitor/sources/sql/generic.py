@@ -1,7 +1,7 @@
 """Any database that SQLAlchemy knows."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -16,10 +16,14 @@ from monitor.sources.sql.session import Batches, DatabaseFault, relation
 if TYPE_CHECKING:
     from sqlalchemy import URL, Connection, Engine
 
-_BATCH_ROWS = 250_000
+#: A batch must come within the timeout, and most drivers are slower than SQLite's.
+_BATCH_ROWS, _SQLITE_BATCH_ROWS = 100_000, 250_000
 _MYSQL = ("mysql", "mariadb")
-#: MySQL's code for a column that holds instants, which it shows in the session's time zone.
-_MYSQL_TIMESTAMP = 7
+#: By MySQL's code for a column's type. A TIMESTAMP is an instant, shown in the session's zone, and a BIT a number.
+_MYSQL_TYPES: dict[object, Callable[[Any], Any]] = {
+    7: lambda value: value.replace(tzinfo=UTC) if isinstance(value, datetime) else value,
+    16: lambda value: int.from_bytes(value) if isinstance(value, bytes) else value,
+}
 
 
 @contextmanager
@@ -43,7 +47,10 @@ def _install_driver(module: str) -> str:
 
 def _engine(sa: Any, config: TableSource) -> "Engine":
     try:
-        engine: Engine = sa.create_engine(_url(sa.make_url(config.address), config), poolclass=sa.NullPool)
+        url = _url(sa.make_url(config.address), config)
+        # PyMySQL would send it in Latin-1, and every other client sets it in UTF-8.
+        secret = {"password": url.password.encode()} if url.password and url.drivername.endswith("+pymysql") else {}
+        engine: Engine = sa.create_engine(url, poolclass=sa.NullPool, connect_args=secret)
     except ImportError as error:
         remedy = install_extra("sql") if error.name == "pymysql" else _install_driver(error.name or "")
         raise InputError(f"{config.place} needs the package {error.name}; {remedy}") from None
@@ -112,7 +119,7 @@ class Generic:
         """SQLite's own cursor streams plain tuples, which SQLAlchemy would take as long again to wrap."""
         with self.connection.execute(query) as result:
             try:
-                while rows := result.cursor.fetchmany(_BATCH_ROWS):
+                while rows := result.cursor.fetchmany(_SQLITE_BATCH_ROWS):
                     yield ListRows(rows)
             except self.connection.dialect.loaded_dbapi.Error as error:
                 raise DatabaseFault(source, error) from None
@@ -120,9 +127,9 @@ class Generic:
     def _streamed(self, query: Any) -> Batches:
         with self.connection.execute(query.execution_options(yield_per=_BATCH_ROWS)) as result:
             described = result.cursor.description if self.connection.dialect.name in _MYSQL else ()
-            instants = {index for index, column in enumerate(described) if column[1] == _MYSQL_TIMESTAMP}
+            readers = [_MYSQL_TYPES.get(column[1]) for column in described]
             for rows in result.partitions():
-                yield ListRows([_in_utc(row, instants) for row in rows] if instants else [row[:] for row in rows])
+                yield ListRows(_converted(rows, readers) if any(readers) else [row[:] for row in rows])
 
     def _relation(self, source: TableSource) -> Any:
         if source.query:
@@ -131,8 +138,6 @@ class Generic:
         return self.sa.table(name, schema=schema or None)
 
 
-def _in_utc(row: Sequence[Any], columns: set[int]) -> list[Any]:
-    return [
-        value.replace(tzinfo=UTC) if index in columns and isinstance(value, datetime) else value
-        for index, value in enumerate(row)
-    ]
+def _converted(rows: Sequence[Sequence[Any]], readers: Sequence[Callable[[Any], Any] | None]) -> list[Sequence[Any]]:
+    columns = zip(readers, zip(*rows, strict=True), strict=True)
+    return list(zip(*(map(reader, column) if reader else column for reader, column in columns), strict=True))
