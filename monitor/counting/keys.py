@@ -72,8 +72,8 @@ class KeyFilter:
         try:
             [(last,)] = db.execute("SELECT coalesce(max(rowid), -1) FROM outcomes").fetchall()
             for start in range(0, last + 1, _CHUNK):
-                span = f"rowid >= {start} AND rowid < {start + _CHUNK} AND key IS NOT NULL"
-                stored = db.execute(f"SELECT hash(key) AS h FROM outcomes WHERE {span}").fetchnumpy()["h"]
+                span = f"place >= {start} AND place < {start + _CHUNK} AND tag IS NOT NULL"
+                stored = db.execute(f"SELECT hash(key) AS h FROM stored WHERE {span}").fetchnumpy()["h"]
                 self._add(np.sort(stored))
         except BaseException:
             # Half a filter would call stored ids new.

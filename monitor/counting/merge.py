@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from monitor.counting.editions import edition_of_row, note_editions
 from monitor.counting.folding import drop_unchanged, fold
 from monitor.counting.keys import FEW_ROWS, Hashes, KeyFilter, batch_hashes, repeats
-from monitor.counting.schema import absent, widen
+from monitor.counting.schema import TAG, absent, insertion, widen
 from monitor.counting.staging import Staged
 from monitor.counting.tallies import MICROS, tally
 from monitor.counting.work import Work
@@ -68,7 +68,7 @@ class Merge:
         if work.rows["displaced"]:
             self.will_delete(work.count("SELECT count(DISTINCT place >> 11) FROM displaced"))
             work.db.execute("DELETE FROM outcomes WHERE rowid IN (SELECT place FROM displaced)")
-        return sum(work.count(f"INSERT INTO outcomes FROM {rows}") for rows in added)
+        return sum(work.count(insertion(rows)) for rows in added)
 
     def _keys_among(self, table: str, hashes: Hashes) -> None:
         """Fill a table with the staged keys that have these hashes."""
@@ -88,7 +88,8 @@ class Merge:
             spans = [f"place >= {self.rows - FEW_ROWS}", f"place < {self.rows - FEW_ROWS}"]
         for span in spans:
             if self.work.rows["displaced"] < len(possible):
-                self.work.fill("displaced", f"FROM stored SEMI JOIN {sought} USING (key) WHERE {span}")
+                alike = f"FROM stored SEMI JOIN (SELECT {TAG} AS tag FROM {sought}) USING (tag) WHERE {span}"
+                self.work.fill("displaced", f"FROM ({alike}) SEMI JOIN {sought} USING (key)")
         return self.work.rows["displaced"] > 0
 
     def _find_replaced(self, may_have_editions: bool) -> None:

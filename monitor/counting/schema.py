@@ -19,8 +19,8 @@ TABLES = """
 
     -- One row for each id. With no prediction, it is a label that waits for one. See also OPTIONAL.
     CREATE TABLE outcomes (
-        key UHUGEINT USING COMPRESSION uncompressed, ts BIGINT, predicted SMALLINT, actual SMALLINT,
-        arrived BIGINT USING COMPRESSION rle);
+        tag UINTEGER USING COMPRESSION uncompressed, rest UBIGINT USING COMPRESSION uncompressed,
+        ts BIGINT, predicted SMALLINT, actual SMALLINT, arrived BIGINT USING COMPRESSION rle);
     CREATE TABLE editions (edition BIGINT, family BIGINT, earliest BIGINT, latest BIGINT);
     CREATE TABLE segments (id INTEGER, name VARCHAR, value VARCHAR, seen DOUBLE, listed BOOLEAN);
 
@@ -34,6 +34,10 @@ TABLES = """
     CREATE TABLE delays (day BIGINT, actual SMALLINT, predicted SMALLINT, dated BOOLEAN, bin SMALLINT, n DOUBLE);
     CREATE TABLE intake (hour BIGINT, reason VARCHAR, n BIGINT);
 """
+
+#: An id's key is 96 bits of its digest. It is stored in two parts, since a search of the narrow one is quicker.
+KEY_MASK, TAG = f"{2**96 - 1}::UHUGEINT", "(key >> 64)::UINTEGER"
+_KEY_PARTS, _KEY = f"{TAG}, (key & {2**64 - 1}::UHUGEINT)::UBIGINT", "(tag::UHUGEINT << 64) | rest"
 
 #: Columns that `outcomes` gains when a row first needs them, since even an empty column slows a load.
 #: A row with no key is known by its file's `edition`. `waited` is how long we saw a row go unlabelled.
@@ -52,18 +56,26 @@ SUMS = {
 
 
 def widen(db: DuckDBPyConnection, needed: Container[str]) -> list[str]:
-    """Add the optional columns that are needed. Returns the table's columns."""
-    columns = db.table("outcomes").columns
+    """Add the optional columns that are needed. Returns the table's columns, with `key` for its two parts."""
+    columns = ["key", *db.table("outcomes").columns[2:]]
     if missing := [name for name in OPTIONAL if name in needed and name not in columns]:
-        db.execute("; ".join(f"ALTER TABLE outcomes ADD COLUMN {name} {OPTIONAL[name]}" for name in missing))
+        for name in missing:
+            # Scores barely compress, and unpacking them would slow each search.
+            plain = "USING COMPRESSION uncompressed" if name == "score" else ""
+            db.execute(f"ALTER TABLE outcomes ADD COLUMN {name} {OPTIONAL[name]} {plain}")
         create_stored(db)
     return columns + missing
 
 
+def insertion(rows: str) -> str:
+    """SQL to store rows that have the columns which `widen` gives."""
+    return f"INSERT INTO outcomes SELECT {_KEY_PARTS}, * EXCLUDE (key) FROM {rows}"
+
+
 def create_stored(db: DuckDBPyConnection) -> None:
-    """The view `stored` has every optional column, and each row's `place`."""
+    """The view `stored` has every optional column, and each row's `key` and `place`."""
     more = absent(db.table("outcomes").columns)
-    db.execute(f"CREATE OR REPLACE TEMP VIEW stored AS SELECT rowid AS place, *{more} FROM outcomes")
+    db.execute(f"CREATE OR REPLACE TEMP VIEW stored AS SELECT rowid AS place, {_KEY} AS key, *{more} FROM outcomes")
 
 
 def absent(columns: Container[str]) -> str:

@@ -25,6 +25,7 @@ from monitor.batch import (
 from monitor.counting.casts import Column
 from monitor.counting.dates import DateOrders, time_complaint
 from monitor.counting.rules import RowRules
+from monitor.counting.schema import KEY_MASK
 from monitor.counting.scoring import Rounder
 from monitor.counting.vocabulary import BLANK, Classes, SegmentColumn
 from monitor.counting.work import Work
@@ -195,6 +196,7 @@ _TYPES = {"key": "UHUGEINT", "predicted": "SMALLINT", "actual": "SMALLINT", "sco
 _TYPES |= dict.fromkeys(("ts", "labelled_at", "n"), "BIGINT") | {"bad_score": "BOOLEAN"}
 #: What is stored of a value, once it has passed the checks.
 _STORED = {
+    "key": f"key::UHUGEINT & {KEY_MASK}",
     "ts": f"CASE WHEN {Column.plausible('ts')} THEN ts ELSE 0 END",
     "actual": f"nullif(actual, {BLANK})",
     "labelled_at": f"CASE WHEN actual >= 0 AND {Column.plausible('labelled_at')} THEN labelled_at END",

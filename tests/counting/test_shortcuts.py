@@ -76,7 +76,7 @@ def test_scattered_labels_do_not_exhaust_the_memory(tmp_path, monkeypatch):
     monkeypatch.setattr(engine, "_HELD", 5_000_000)
     ledger = Ledger(tmp_path / "a.duckdb", tmp_path)
     ledger.db.execute("SET threads = 1; SET memory_limit = '300MB'")
-    ledger.db.execute("INSERT INTO outcomes SELECT 0, 0, 0, 0, 0 FROM range(2500000)")
+    ledger.db.execute("INSERT INTO outcomes SELECT 0, 0, 0, 0, 0, 0 FROM range(2500000)")
     ledger.checkpoint()
     ledger.will_delete(2500)
     ledger.db.execute("DELETE FROM outcomes WHERE rowid % 1000 = 0")
