@@ -21,7 +21,8 @@ from monitor.counting.merge import Merge
 from monitor.counting.rules import RowRules
 from monitor.counting.scoring import Rounder, replace_scores
 from monitor.counting.seen import forget_seen, skip_seen
-from monitor.counting.staging import Staged, Stager
+from monitor.counting.staged import Staged
+from monitor.counting.staging import Stager
 from monitor.counting.tallies import MICROS
 from monitor.counting.vocabulary import Classes
 from monitor.counting.work import Work
@@ -181,8 +182,8 @@ class Ledger:
                 self.will_delete(batch.size)
                 if not skip_seen(self.db, raw, rules.role, now):
                     return []
-            reader = Stager(rules, self.classes, orders, self._rounder, self.digest, self.notes["segments"])
-            staged = reader.stage(work, batch, raw, now)
+            stager = Stager(rules, self.classes, orders, self._rounder, self.digest, self.notes["segments"])
+            staged = stager.stage(work, batch, raw, now)
         except duckdb.Error as error:
             if isinstance(error, _NOT_THE_DATA) or re.search(_DISK_FAULT, str(error)):
                 raise

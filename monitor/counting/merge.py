@@ -7,7 +7,7 @@ from monitor.counting.editions import edition_of_row, note_editions
 from monitor.counting.folding import drop_unchanged, fold
 from monitor.counting.keys import FEW_ROWS, Hashes, KeyFilter, batch_hashes, repeats
 from monitor.counting.schema import TAG, absent, insertion, widen
-from monitor.counting.staging import Staged
+from monitor.counting.staged import Staged
 from monitor.counting.tallies import MICROS, tally
 from monitor.counting.work import Work
 

@@ -7,7 +7,7 @@ import numpy as np
 from monitor.batch import Raw
 from monitor.counting.keys import batch_hashes, repeats
 from monitor.counting.ledger import Ledger
-from monitor.counting.staging import Staged
+from monitor.counting.staged import Staged
 from monitor.counting.tallies import tally
 from monitor.counting.work import Work
 

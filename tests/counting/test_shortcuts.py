@@ -2,6 +2,9 @@
 
 import gzip
 import threading
+from contextlib import closing
+from datetime import datetime
+from itertools import islice
 
 import duckdb
 import numpy as np
@@ -10,18 +13,21 @@ from prometheus_client import CollectorRegistry, Gauge, generate_latest
 
 from monitor.config.sources import Columns, FilesSource
 from monitor.counted import count_file
-from monitor.counting import engine, keys, merge
+from monitor.counting import engine, keys, merge, schema
 from monitor.counting.ledger import Ledger
 from monitor.counting.rules import RowRules
 from monitor.counting.turns import Queue
 from monitor.outputs.exposition import gzipped_page, page, render, texts
 from monitor.outputs.samples import sample
+from monitor.sources.files.ahead import ahead
 from monitor.spelling import DAY
 from monitor.stats.memo import remembered
 from tests.support.metrics import Metrics
 from tests.support.programs import eventually
 from tests.support.scores import SCORED, as_csv, scored
 from tests.support.site import HEADER, ago, rows
+
+KEY = f"md5_number(i::VARCHAR) & {schema.KEY_MASK} AS key"
 
 
 def test_the_filter_and_the_search_of_recent_rows_miss_no_known_id(site, monkeypatch):
@@ -42,6 +48,52 @@ def test_the_filter_and_the_search_of_recent_rows_miss_no_known_id(site, monkeyp
         assert metrics.cells().get(("defect", "good"), 0) == list(labels.values()).count("defect")
         assert metrics.rows() == len(labels)
     assert len(set(built)) >= 2
+
+
+def test_ids_whose_keys_share_their_first_part_stay_apart(site):
+    twins = f"SELECT min(i), max(i) FROM (SELECT i, {KEY} FROM range(10000, 400000) t(i)) GROUP BY {schema.TAG}"
+    [(first, second)] = duckdb.sql(f"{twins} HAVING count(*) = 2 ORDER BY 1 LIMIT 1").fetchall()
+    site.write("a.csv", HEADER + rows([first]))
+    site.pull()
+    site.write("b.csv", HEADER + rows([second], actual="defect"))
+    assert site.pull().cells() == {("good", "good"): 1, ("defect", "good"): 1}
+    site.write("c.csv", HEADER + rows([second]))
+    assert site.pull().cells() == {("good", "good"): 2}
+
+
+def test_a_spelling_that_first_comes_in_a_later_batch_is_read_even_behind_another_fault(site):
+    site.write("a.csv", HEADER + rows([1]))
+    site.pull()
+    local = datetime.fromisoformat(ago(1)).strftime("%d.%m.%Y %H:%M")
+    site.write("b.csv", HEADER + rows([2], predicted="Good ", actual="DEFECT", time=local) + rows([3], actual="?"))
+    site.pull()
+    site.write("c.csv", HEADER + rows([4], actual="N/A") + rows([5], actual="DEFECT"))
+    metrics = site.pull()
+    assert metrics.cells() == {("good", "good"): 1, ("defect", "good"): 2, ("(unlabelled)", "good"): 1}
+    assert metrics.rejected() == {"unknown_label": 1}
+
+
+def test_work_done_ahead_comes_in_order_with_its_fault_and_stops_when_closed():
+    made = []
+
+    def items(fail_at):
+        for item in range(100):
+            if item == fail_at:
+                raise OSError("gone")
+            made.append(item)
+            yield item
+
+    assert list(ahead(items(None), 3)) == list(range(100))
+    taken = []
+    with pytest.raises(OSError, match="gone"):
+        taken.extend(ahead(items(50), 3))
+    assert taken == list(range(50))
+    made.clear()
+    with closing(ahead(items(None), 3)) as some:
+        assert list(islice(some, 10)) == list(range(10))
+        eventually(lambda: len(made) >= 13)
+    assert len(made) <= 14
+    assert "ahead" not in [thread.name for thread in threading.enumerate()]
 
 
 def test_counts_and_scores_that_are_kept_up_equal_those_read_afresh(site):
