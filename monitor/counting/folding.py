@@ -1,72 +1,77 @@
-"""All deliveries of one id become one row: its first prediction, and its latest label."""
+"""All deliveries of one id become one row: its first prediction, and its latest label.
 
-from collections.abc import Sequence
+The rule is for two rows, `old` and `new`. It is associative, so any number can be folded in pairs.
+"""
+
+from collections.abc import Mapping, Sequence
 
 from monitor.counting.tallies import MICROS
 from monitor.counting.work import Work
 
-#: How a column of `outcomes` follows from an id's deliveries, if not as the first value that came.
-_FOLDED = {
-    "key": "key",
-    "edition": "NULL::BIGINT",
-    "weight": "arg_max(weight, seq)",
-    "arrived": "coalesce(min(CASE WHEN predicted IS NOT NULL THEN arrived END), min(arrived))",
-    "actual": "arg_max(actual, recency)",
-    "labelled_at": "arg_max_null(labelled_at, CASE WHEN actual IS NOT NULL THEN recency END)",
-    "waited": "CASE WHEN count(actual) > 0 THEN any_value(waited) END",
-}
+_CONFLICT = "old.ts <> new.ts OR old.predicted <> new.predicted"
 
 
-def drop_unchanged(work: Work, columns: Sequence[str]) -> None:
-    """Take the rows that say nothing new out of `typed`, and their stored rows out of `displaced`.
-
-    They are most of a rewritten file, and folding them costs ten times as much as a first load.
-    """
-    exact = [name for name in columns if name in ("ts", "predicted", "weight")]
-    first = [name for name in columns if name not in (*_FOLDED, *exact)]
-    same = ["reason IS NULL", *(f"(new.{name} IS NULL OR new.{name} = old.{name})" for name in exact)]
-    same += [f"(new.{name} IS NULL OR old.{name} IS NOT NULL)" for name in first]
-    unchanged = f"""
-        SELECT seq, place FROM staged new JOIN displaced old USING (key)
-            {"ANTI JOIN twice USING (key)" if work.rows["twice"] else ""}
-        WHERE CASE WHEN {" AND ".join(same)} THEN new.actual IS NULL
-            OR (new.actual = old.actual AND new.labelled_at IS NOT DISTINCT FROM old.labelled_at) END
-    """
-    if work.fill("unchanged", unchanged):
-        work.delete("typed", "seq IN (SELECT seq FROM unchanged)")
-        work.delete("displaced", "place IN (SELECT place FROM unchanged)")
+def _folded(columns: Sequence[str]) -> dict[str, str]:
+    """SQL for each column. Most keep the first value that came."""
+    # Short of a label that overrules, the later date wins, and then the later delivery.
+    later = "new.overrules OR coalesce(new.labelled_at, 0) >= coalesce(old.labelled_at, 0)"
+    wins = f"new.actual IS NOT NULL AND (old.actual IS NULL OR {later if 'labelled_at' in columns else 'true'})"
+    own = {name: f"CASE WHEN {wins} THEN new.{name} ELSE old.{name} END" for name in ("actual", "labelled_at")}
+    own |= {"weight": "coalesce(new.weight, old.weight)", "overrules": "greatest(old.overrules, new.overrules)"}
+    return {name: own.get(name, f"coalesce(old.{name}, new.{name})") for name in columns}
 
 
-def fold(work: Work, columns: Sequence[str], now: int, predictions: bool, labels_flowing: bool) -> None:
-    """Move the staged rows whose id is in `displaced` or `twice` into the table `merged`, with these columns."""
-    keys = " UNION ALL ".join(f"SELECT key FROM {table}" for table in ("displaced", "twice") if work.rows[table])
-    delivered = f"(FROM staged SEMI JOIN ({keys}) USING (key) WHERE reason IS NULL)"
-    every = f"SELECT * EXCLUDE (reason), {now}::BIGINT AS arrived, NULL::BIGINT AS waited FROM {delivered}"
-    if work.rows["displaced"]:
-        watched = f"{labels_flowing} AND actual IS NULL AND arrived < {now}"
-        every += f""" UNION ALL BY NAME SELECT -1::BIGINT AS seq, *
-            REPLACE (CASE WHEN {watched} THEN {now} - ts // {MICROS} ELSE waited END AS waited)
-            FROM displaced WHERE key IS NOT NULL"""
-    if predictions:
-        _refuse_conflicts(work, every)
-    # The latest date wins, and then the latest delivery.
-    recency = "(coalesce(labelled_at, 0)::HUGEINT << 64) + seq" if "labelled_at" in columns else "seq"
-    if "labelled_at" in columns and not predictions:
-        # An undated label beats all that came before it, unless it comes with its prediction: an export
-        # that repeats old rows must not undo a dated correction.
-        undated = f"SELECT key, max(seq) AS undated FROM {delivered} WHERE actual IS NOT NULL AND labelled_at IS NULL"
-        every = f"FROM ({every}) LEFT JOIN ({undated} GROUP BY key) USING (key)"
-        recency = f"CASE WHEN seq >= coalesce(undated, -1) THEN {recency} END"
-    folded = ", ".join(f"{_FOLDED.get(name, f'arg_min({name}, seq)')} AS {name}" for name in columns)
-    work.fill("merged", f"SELECT {folded} FROM (SELECT *, {recency} AS recency FROM ({every})) GROUP BY key")
-    work.delete("typed", "reason IS NULL AND key IN (SELECT key FROM merged)")
+def _named(values: Mapping[str, str]) -> str:
+    return ", ".join(f"{value} AS {name}" for name, value in values.items())
 
 
-def _refuse_conflicts(work: Work, every: str) -> None:
-    work.refuse(
-        "id_conflict",
-        f"""WITH every AS MATERIALIZED (SELECT key, seq, ts, predicted FROM ({every}))
-        SELECT seq FROM every JOIN (
-            SELECT key, arg_min(ts, seq) AS first_ts, arg_min(predicted, seq) AS first_predicted FROM every GROUP BY key
-        ) USING (key) WHERE ts <> first_ts OR predicted <> first_predicted""",
+def fold_repeats(work: Work, columns: Sequence[str]) -> None:
+    """Leave one staged row for each id in the table `twice`. `columns` are those of `typed`."""
+    copies = "(FROM staged SEMI JOIN twice USING (key) WHERE reason IS NULL)"
+    if "predicted" in columns:
+        predictions = f"SELECT key, seq, ts, predicted FROM {copies}"
+        if work.rows["displaced"]:
+            predictions += " UNION ALL SELECT key, -1, ts, predicted FROM displaced SEMI JOIN twice USING (key)"
+        first = "key, arg_min(ts, seq) AS ts, arg_min(predicted, seq) AS predicted"
+        work.refuse(
+            "id_conflict",
+            f"""WITH every AS MATERIALIZED ({predictions}) SELECT seq FROM every new
+            JOIN (SELECT {first} FROM every GROUP BY key) old USING (key) WHERE {_CONFLICT}""",
+        )
+    names, table = list(dict.fromkeys(["seq", "overrules", *columns])), "copies"
+    turn = "row_number() OVER (PARTITION BY key ORDER BY seq) - 1 AS turn"
+    work.fill(table, f"SELECT {', '.join(names)}, {turn} FROM {copies}")
+    work.delete("typed", f"seq IN (SELECT seq FROM {table})")
+    # Each round halves the copies of every id.
+    while work.rows[table]:
+        halved = "halved" if table == "copies" else "copies"
+        work.fill(
+            halved,
+            f"""SELECT {_named(_folded(names))}, old.turn // 2 AS turn
+            FROM (FROM {table} WHERE turn % 2 = 0) old LEFT JOIN (FROM {table} WHERE turn % 2 = 1) new
+                ON new.key = old.key AND new.turn - 1 = old.turn""",
+        )
+        work.drop(table)
+        table, single = halved, f"key NOT IN (SELECT key FROM {halved} WHERE turn = 1)"
+        work.fill("typed", f"BY NAME SELECT seq, {', '.join(columns)} FROM {table} WHERE {single}")
+        work.delete(table, single)
+
+
+def fold_stored(work: Work, columns: Sequence[str], now: int, labels_flowing: bool) -> None:
+    """Fill the table `merged` with the rows of `displaced` that staged rows change, in these columns of `outcomes`."""
+    watched = f"{labels_flowing} AND old.actual IS NULL AND new.actual IS NOT NULL AND old.arrived < {now}"
+    values = _folded(columns) | {
+        "arrived": f"CASE WHEN old.predicted IS NULL AND new.predicted IS NOT NULL THEN {now} ELSE old.arrived END",
+        "waited": f"CASE WHEN {watched} THEN {now} - old.ts // {MICROS} ELSE old.waited END",
+        "edition": "old.edition",
+        "key": "old.key",
+    }
+    # Most rows of a rewritten file say nothing new.
+    told = [name for name in columns if name not in ("key", "arrived", "waited", "edition")]
+    changed = " OR ".join(f"({values[name]}) IS DISTINCT FROM old.{name}" for name in told)
+    work.fill(
+        "merged",
+        f"""SELECT seq, place, {_CONFLICT} AS conflict, {_named(values)}
+        FROM displaced old JOIN staged new ON new.key = old.key
+        WHERE CASE WHEN reason IS NULL THEN {_CONFLICT} OR {changed} END""",
     )

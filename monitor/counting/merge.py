@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from monitor.counting.editions import edition_of_row, note_editions
-from monitor.counting.folding import drop_unchanged, fold
+from monitor.counting.folding import fold_repeats, fold_stored
 from monitor.counting.keys import FEW_ROWS, Hashes, KeyFilter, batch_hashes, repeats
 from monitor.counting.schema import TAG, absent, insertion, widen
 from monitor.counting.staged import Staged
@@ -46,12 +46,24 @@ class Merge:
         self._refuse_purged()
         if len(twice):
             self._keys_among("twice", twice)
+            fold_repeats(work, self.staged.columns)
         if known:
-            drop_unchanged(work, columns)
-        if len(twice) or (known and work.rows["displaced"]):
             columns = widen(work.db, ["waited"])
-            fold(work, columns, self.now, bool(summary.predictions), self.labels_flowing)
+            fold_stored(work, columns, self.now, self.labels_flowing)
+            self._settle_known(known)
         return self._store(columns)
+
+    def _settle_known(self, known: int) -> None:
+        """Leave only new ids in `staged`, and only the rows that change in `displaced` and `merged`."""
+        work = self.work
+        if self.staged.summary.predictions and work.refuse("id_conflict", "SELECT seq FROM merged WHERE conflict"):
+            work.delete("merged", "conflict")
+        if work.rows["merged"] == work.rows["typed"]:
+            work.drop("typed")
+        else:
+            work.delete("typed", "reason IS NULL AND key IN (SELECT key FROM displaced)")
+        if work.rows["merged"] < known:
+            work.delete("displaced", "key IS NOT NULL AND place NOT IN (SELECT place FROM merged)")
 
     def _store(self, columns: Sequence[str]) -> int:
         work, names = self.work, ", ".join(columns)
@@ -76,21 +88,23 @@ class Merge:
         self.work.fill(table, "SELECT DISTINCT key FROM staged WHERE key IS NOT NULL AND hash(key) IN (FROM chosen)")
         self.work.db.unregister("chosen")
 
-    def _find_known(self, possible: Hashes, most: bool) -> bool:
-        """Start the table `displaced` with the stored rows that have the batch's ids. Returns whether there are any."""
+    def _find_known(self, possible: Hashes, most: bool) -> int:
+        """Start the table `displaced` with the stored rows that have the batch's ids. Returns how many there are."""
         if not len(possible):
-            return False
+            return 0
         sought, spans = "staged", ["true"]
         if not most:
             self._keys_among(sought := "sought", possible)
-        if self.rows > 2 * FEW_ROWS:
+        alike = "stored"
+        if len(possible) < FEW_ROWS:
+            alike = f"(FROM stored SEMI JOIN (SELECT {TAG} AS tag FROM {sought}) USING (tag))"
+        if self.rows > 2 * FEW_ROWS > 2 * len(possible):
             # Most labels are for recent rows, and once all are found the rest need not be read.
             spans = [f"place >= {self.rows - FEW_ROWS}", f"place < {self.rows - FEW_ROWS}"]
         for span in spans:
             if self.work.rows["displaced"] < len(possible):
-                alike = f"FROM stored SEMI JOIN (SELECT {TAG} AS tag FROM {sought}) USING (tag) WHERE {span}"
-                self.work.fill("displaced", f"FROM ({alike}) SEMI JOIN {sought} USING (key)")
-        return self.work.rows["displaced"] > 0
+                self.work.fill("displaced", f"FROM {alike} SEMI JOIN {sought} USING (key) WHERE {span}")
+        return self.work.rows["displaced"]
 
     def _find_replaced(self, may_have_editions: bool) -> None:
         """Add the stored rows that a recount, or a new edition of their file, replaces."""

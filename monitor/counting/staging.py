@@ -105,7 +105,7 @@ class Stager:
 
 
 _TYPES = {"key": "UHUGEINT", "predicted": "SMALLINT", "actual": "SMALLINT", "score": "DOUBLE", "weight": "DOUBLE"}
-_TYPES |= dict.fromkeys(("ts", "labelled_at", "n"), "BIGINT") | {"bad_score": "BOOLEAN"}
+_TYPES |= dict.fromkeys(("ts", "labelled_at", "n"), "BIGINT") | dict.fromkeys(("bad_score", "overrules"), "BOOLEAN")
 #: What is stored of a value, once it has passed the checks.
 _STORED = {
     "key": f"key::UHUGEINT & {KEY_MASK}",
@@ -127,11 +127,12 @@ def _create_staged(
 ) -> None:
     types = _TYPES | {f"s{slot}": "INTEGER" for slot in range(len(slots))}
     usable = f"coalesce(abs(score) <= {LARGEST}, false)"
-    scores = {
+    own = {
         "score": f"CASE WHEN {usable} THEN {rounded('score', rounding)} END",
         "bad_score": f"bad_score AND NOT {usable}",
+        "overrules": "actual >= 0" + " AND labelled_at = 0" * ("labelled_at" in values),
     }
-    stored = ", ".join(f"({(_STORED | scores).get(name, name)})::{types[name]} AS {name}" for name in values)
+    stored = ", ".join(f"({(_STORED | own).get(name, name)})::{types[name]} AS {name}" for name in values)
     cases = " ".join(f"WHEN {condition} THEN '{reason}'::{_REASON}" for reason, condition in faults.items())
     # Fields that the source lacks are constants of the view, so they take no room in the table.
     defaults = {"ts": "0"} if is_prediction else {}
@@ -182,6 +183,10 @@ def _read(
     if "actual" in fields:
         values["actual"] = label("actual")
         faults["unknown_label"] = "actual IS NULL"
+        # An undated label overrules all that came before it, unless it comes with its prediction: an export
+        # that repeats old rows must not undo a dated correction.
+        if rules.role == "labels":
+            values["overrules"] = "NULL"
         if column := fields.get("labelled_at"):
             values["labelled_at"] = f"coalesce({time(column)}, CASE WHEN {column.blank} THEN 0 END)"
             # A file on its own needs the date only to choose among the labels of an id.

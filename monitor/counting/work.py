@@ -27,11 +27,12 @@ class Work:
     def delete(self, table: str, condition: str) -> None:
         self.rows[table] -= self.count(f"DELETE FROM {table} WHERE {condition}")
 
-    def refuse(self, reason: str, seqs: str) -> None:
-        """Move the rows whose `seq` a query gives from `typed` to `refused`."""
+    def refuse(self, reason: str, seqs: str) -> int:
+        """Move the rows whose `seq` a query gives from `typed` to `refused`. Returns how many there were."""
         if found := self.fill("refused", f"SELECT seq, '{reason}' AS reason FROM ({seqs})"):
             self.refusals += found
             self.delete("typed", f"seq IN (SELECT seq FROM refused WHERE reason = '{reason}')")
+        return found
 
     def count(self, query: str) -> int:
         """The query's one number, or how many rows a statement changed."""

@@ -1,12 +1,13 @@
 import random
 from collections import Counter
+from itertools import chain
 
 import duckdb
 import pytest
 
 from monitor.counting.merge import Merge
 from monitor.spelling import DAY, HOUR
-from tests.support.site import HEADER, ago, rows
+from tests.support.site import HEADER, Site, ago, rows
 
 TWO_SOURCES = {"labels": {"source": {"path": "labels/*"}, "maturity": "0s"}}
 
@@ -68,6 +69,46 @@ def test_shuffled_repeated_and_late_deliveries_match_a_plain_model(site, seed):
         assert metrics.cells(window="1d") == plain.cells(since=ago(24))
         assert metrics.cells(segment="line=x", window="7d") == plain.cells("x", since=ago(168))
         assert metrics("rows_rejected_total", reason="id_conflict") == plain.conflicts
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_many_deliveries_of_an_id_in_one_batch_equal_the_same_one_at_a_time(tmp_path_factory, seed):
+    rng = random.Random(seed)
+
+    def some(*values):
+        return rng.choice(["", *values])
+
+    def label():
+        return f"{some('good', 'defect')},{some(ago(seconds=1), ago(seconds=2), ago(seconds=3))},{rng.choice('123')}"
+
+    times = [ago(5)] * 5 + [ago(6)]
+    deliveries = {
+        "labels/": ("id,actual,labelled_at,w", lambda id: f"{id},{label()}"),
+        "": (
+            "id,timestamp,predicted,score,actual,labelled_at,w",
+            lambda id: f"{id},{rng.choice(times)},good,{some(0.25, 0.5)},{label()}",
+        ),
+    }
+    # Each id comes a different number of times, and each round brings it once.
+    phases = [
+        (folder, header, [[row(id) for id in range(40) if id % 8 >= turn] for turn in range(7)])
+        for folder in rng.sample([*deliveries] * 2, 4)
+        for header, row in [deliveries[folder]]
+    ]
+    stored = []
+    for together in (True, False):
+        with Site(tmp_path_factory.mktemp("site")) as site:
+            site.configure(columns={"weight": "w"}, **TWO_SOURCES)
+            for phase, (folder, header, rounds) in enumerate(phases):
+                for turn, lines in enumerate([chain(*rounds)] if together else rounds):
+                    site.write(f"{folder}{phase}-{turn}.csv", "\n".join([header, *lines, ""]))
+                    metrics = site.pull()
+            rows = site._cycle._ledger.db.execute(
+                "SELECT key, ts, actual, labelled_at, score, weight FROM stored ORDER BY key"
+            ).fetchall()
+            stored.append((rows, metrics.rejected(), metrics.cells()))
+    assert stored[0] == stored[1]
+    assert len(stored[0][0]) == 40
 
 
 def test_an_export_that_repeats_a_row_does_not_undo_its_dated_correction(site):
