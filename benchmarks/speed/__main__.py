@@ -1,6 +1,6 @@
 """priorwatch beside NannyML, Evidently, pandas with scikit-learn, and one bare GROUP BY, on the same files.
 
-    .venv/bin/python -m benchmarks.speed [files] [scores] [cycle] [fleet] [scrape] [python] [start] [rest] [huge]
+    .venv/bin/python -m benchmarks.speed [files labels scores cycle fleet scrape python start rest huge]
 
 With no name it runs all but `huge`, which takes 100 million rows and 10 GB of disk. The rivals' environments and the
 data are made once, in benchmarks/data. It stops if any counts differ.
@@ -15,6 +15,7 @@ from benchmarks.speed.processes import Bench
 
 PARTS = {
     "files": files.against_rivals,
+    "labels": files.labels_apart,
     "scores": files.cost_of_scores,
     "cycle": daemon.cycle,
     "fleet": daemon.fleet,

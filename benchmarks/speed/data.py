@@ -55,4 +55,9 @@ def config(folder: Path, *models: dict[str, object], **settings: object) -> Path
 
 
 if __name__ == "__main__":
-    write(outcomes(int(sys.argv[1])), Path(sys.argv[2]))
+    query, file = outcomes(int(sys.argv[1])), Path(sys.argv[2])
+    halves = {
+        ".predictions": f"SELECT * EXCLUDE actual FROM ({query})",
+        ".labels": f"SELECT id, actual FROM ({query}) ORDER BY hash(id)",
+    }
+    write(halves.get(file.suffixes[0], query), file)

@@ -3,6 +3,7 @@
 import json
 import shutil
 import sys
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from benchmarks.speed import data
 from benchmarks.speed.processes import PRIORWATCH, Bench, Timed, timed
 from monitor.spelling import format_time
 
+Jobs = dict[str, Callable[[], Timed]]
 _RIVALS = ("nannyml", "evidently", "pandas", "floor")
 
 
@@ -33,9 +35,12 @@ def cold_run(bench: Bench, file: Path, **settings: object) -> Timed:
     return found._replace(output=json.dumps([[int(cells["all", "30d", a, p]) for p in "01"] for a in "01"]))
 
 
-def _compare(bench: Bench, file: Path, rivals: tuple[str, ...]) -> dict[str, Timed]:
-    jobs = {"report": partial(report, file), "run --once": partial(cold_run, bench, file)}
-    found = bench.in_turns(jobs | {name: partial(bench.rival, name, file) for name in rivals})
+def _ours(bench: Bench, file: Path) -> Jobs:
+    return {"report": partial(report, file), "run --once": partial(cold_run, bench, file)}
+
+
+def _compare(bench: Bench, file: Path, ours: Jobs, rivals: tuple[str, ...], *options: str) -> dict[str, Timed]:
+    found = bench.in_turns(ours | {name: partial(bench.rival, name, file, *options) for name in rivals})
     if len({result.output.strip() for result in found.values()}) > 1:
         sys.exit(f"the counts of {file.name} differ: {found}")
     figures = (f"{name} {result.seconds:.2f} s, {result.megabytes:,.0f} MB" for name, result in found.items())
@@ -48,15 +53,22 @@ def against_rivals(bench: Bench) -> None:
         bench.python(name)
     for rows in (10_000, 1_000_000, 10_000_000):
         for format in ("parquet", "csv"):
-            seconds = {
-                name: result.seconds for name, result in _compare(bench, bench.file(rows, format), _RIVALS).items()
-            }
+            file = bench.file(rows, format)
+            found = _compare(bench, file, _ours(bench, file), _RIVALS)
+            seconds = {name: result.seconds for name, result in found.items()}
             peer = min(seconds["nannyml"], seconds["evidently"])
             print(
                 f"  report is {peer / seconds['report']:.1f}× the faster peer and "
                 f"{seconds['pandas'] / seconds['report']:.1f}× pandas; "
                 f"run --once is {peer / seconds['run --once']:.1f}× that peer"
             )
+
+
+def labels_apart(bench: Bench) -> None:
+    """The same rows as two files, with the labels in another order. The rivals join them with pandas."""
+    rows, labels = bench.file(10_000_000, "predictions.parquet"), bench.file(10_000_000, "labels.parquet")
+    jobs = {"run --once": partial(cold_run, bench, rows, labels={"source": {"path": str(labels)}})}
+    _compare(bench, rows, jobs, _RIVALS[:3], "--labels", str(labels))
 
 
 def cost_of_scores(bench: Bench) -> None:
@@ -69,4 +81,5 @@ def cost_of_scores(bench: Bench) -> None:
 
 def huge(bench: Bench) -> None:
     for rows in (10_000_000, 100_000_000):
-        _compare(Bench(bench.folder, 1), bench.file(rows), ("floor",))
+        file = bench.file(rows)
+        _compare(bench, file, _ours(bench, file), ("floor",))

@@ -1,9 +1,9 @@
 """The same job in each rival: the confusion counts, accuracy, recall, precision and ROC AUC of one file.
 
-    python rivals.py nannyml|evidently|pandas|floor FILE [--again]
+    python rivals.py nannyml|evidently|pandas|floor FILE [--again] [--labels FILE]
 
 It runs under each rival's own Python, and prints the counts as [[tn, fp], [fn, tp]]. Only the columns that a
-rival uses are read. None looks at ids or segments, except that the floor groups by segment.
+rival uses are read. None looks at ids, except to join `--labels`, or at segments, except that the floor groups by them.
 """
 
 import json
@@ -19,6 +19,9 @@ os.environ |= {"DO_NOT_TRACK": "1", "NML_DISABLE_USAGE_LOGGING": "1", "EVIDENTLY
 def read(file, columns):
     import pandas as pd
 
+    if "--labels" in sys.argv:
+        rows = pd.read_parquet(file, columns=["id", *(name for name in columns if name != "actual")])
+        return rows.merge(pd.read_parquet(sys.argv[-1], columns=["id", "actual"]), on="id")
     if file.endswith(".parquet"):
         return pd.read_parquet(file, columns=columns)
     return pd.read_csv(file, usecols=columns, engine="pyarrow")

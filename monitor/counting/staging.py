@@ -98,7 +98,8 @@ class Stager:
         if not (column := fields.get("score")):
             return {}, Rounding()
         commas = (
-            column.type == "VARCHAR" and db.execute(f"FROM raw WHERE {column.has_decimal_comma} LIMIT 1").fetchall()
+            column.type == "VARCHAR"
+            and db.execute(f"SELECT 1 FROM raw WHERE {column.has_decimal_comma} LIMIT 1").fetchall()
         )
         score, n = column.score(bool(commas)), fields["count"].number if "count" in fields else "1"
         return {"score": score, "bad_score": column.filled}, self.rounder.fit(db, score, n, kept, size, now)

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from monitor.batch import EXAMPLES, PART, ROW, Raw, Rejections, connect, create_raw, identifier, literal, literals
 from monitor.errors import InputError
 from monitor.sources.files.cursor import Position
-from monitor.sources.files.dialect import Dialect
+from monitor.sources.files.dialect import MAX_LINE, Dialect
 from monitor.sources.files.lines import line_ends
 from monitor.spelling import match_column, quoted
 
@@ -82,7 +82,7 @@ class Csv:
             f"""read_csv({_paths(p.file for p in pieces)}, auto_detect = false, header = false,
                 delim = {literal(self.dialect.delimiter)}, quote = '"', escape = '"', new_line = '\\n',
                 columns = {{{", ".join(f"c{index}: 'VARCHAR'" for index in range(len(columns)))}}},
-                store_rejects = true, compression = 'none', hive_partitioning = false)""",
+                buffer_size = {4 * MAX_LINE}, store_rejects = true, compression = 'none', hive_partitioning = false)""",
             len(pieces),
         )
         # Spreadsheets leave rows of bare separators.
