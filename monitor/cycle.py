@@ -101,7 +101,7 @@ class Cycle:
             except Exception as error:
                 if self._stop.is_set():
                     raise Stopped from None
-                self._close_ledger()
+                self._close_ledger(checkpoint=not is_damage(error))
                 fault = self._fault(error, f"{self._state.ledger(model.name)}: ", remedy_for(error))
                 snapshot, self._memory = failed(
                     model.name, str(fault), list(model.sources), self._memory, self._clock.now()
@@ -204,9 +204,9 @@ class Cycle:
         self.faults.append(error)
         return error
 
-    def _close_ledger(self) -> None:
+    def _close_ledger(self, checkpoint: bool = True) -> None:
         if self._ledger:
-            self._ledger.close()
+            self._ledger.close(checkpoint)
             self._ledger = None
 
 

@@ -15,7 +15,6 @@ from tempfile import TemporaryDirectory
 import duckdb
 from xxhash import xxh3_128
 
-from monitor.batch import OWN_TABLES, identifier
 from monitor.counting.ledger import Ledger
 from monitor.counting.state import log_of
 from monitor.errors import InputError, PriorwatchError, explain
@@ -74,10 +73,9 @@ def _digest(file: Path, length: int) -> bytes:
 
 
 def _check(copy: Path) -> None:
-    """Fold the log in, and read every block, since a block's checksum is tested only then."""
+    """Fold the log in, and test every block."""
     with closing(Ledger(copy, copy.parent)) as ledger:
         ledger.db.execute("CHECKPOINT")
-        for (table,) in ledger.db.execute(f"SELECT table_name FROM {OWN_TABLES}").fetchall():
-            ledger.db.execute(f"SELECT bit_xor(hash(COLUMNS(*))) FROM {identifier(table)}").fetchall()
+        ledger.verify()
     with copy.open("rb+") as file:
         os.fsync(file.fileno())

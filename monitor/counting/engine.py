@@ -31,10 +31,10 @@ class Engine:
         self.hold(ledger, 0, 0)
         return self._db.cursor()
 
-    def detach(self, ledger: str) -> None:
+    def detach(self, ledger: str, checkpoint: bool) -> None:
         with self._lock, suppress(duckdb.Error):
             self._held.pop(ledger, None)
-            self._db.execute(f"DETACH {ledger}")
+            self._db.execute(f"SET checkpoint_on_detach = '{'DEFAULT' if checkpoint else 'DISABLED'}'; DETACH {ledger}")
 
     def close(self) -> None:
         self._db.close()

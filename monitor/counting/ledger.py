@@ -11,7 +11,7 @@ from uuid import uuid4
 
 import duckdb
 
-from monitor.batch import OWN_TABLES, Batch, Cursors, Raw, Rejections, literal, literals
+from monitor.batch import OWN_TABLES, Batch, Cursors, Raw, Rejections, identifier, literal, literals
 from monitor.config.model import Model
 from monitor.counting import schema
 from monitor.counting.dates import DateOrders
@@ -68,13 +68,13 @@ class Ledger:
             self.notes = self._read_notes()
         except duckdb.Error as error:
             # While it is open, DuckDB would refuse the file even after it has been restored.
-            self.close()
+            self.close(checkpoint=False)
             raise PriorwatchError(
                 f"{path}: cannot be opened as a ledger ({explain(error)}); check its permissions, "
                 "restore it from a backup, or move it away to count afresh"
             ) from None
         if self.notes["format"] != schema.FORMAT:
-            self.close()
+            self.close(checkpoint=False)
             raise PriorwatchError(
                 f"{path}: written in format {self.notes['format']}, and this priorwatch reads format "
                 f"{schema.FORMAT}; upgrade priorwatch"
@@ -86,11 +86,17 @@ class Ledger:
         #: The column behind each field in the last batch.
         self.columns_used: dict[str, str] = {}
 
-    def close(self) -> None:
+    def verify(self) -> None:
+        """Read every block, since a block's checksum is tested only then."""
+        for (table,) in self.db.execute(f"SELECT table_name FROM {OWN_TABLES}").fetchall():
+            self.db.execute(f"SELECT bit_xor(hash(COLUMNS(*))) FROM {identifier(table)}").fetchall()
+
+    def close(self, checkpoint: bool = True) -> None:
+        """With no checkpoint, the file is not written to, and its log stays beside it."""
         # The session goes first, with its temporary tables and any open transaction.
         with suppress(duckdb.Error):
             self.db.close()
-        self.engine.detach(self._name)
+        self.engine.detach(self._name, checkpoint)
         if self._owns_engine:
             self.engine.close()
 

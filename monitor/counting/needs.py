@@ -10,9 +10,8 @@ from monitor.stats.arrays import Floats
 from monitor.stats.assess import assess
 from monitor.stats.counts import Counts
 from monitor.stats.estimates import LabelMode
-from monitor.stats.reference import ENOUGH_ROWS, learning_span
+from monitor.stats.reference import ENOUGH_ROWS
 from monitor.stats.snapshot import Figures
-from monitor.stats.streams import series
 
 #: The whole model's counts are few, and a later config may want them as its reference.
 _HISTORY = 365 * DAY
@@ -58,7 +57,7 @@ def find_needs(counts: Counts, figures: Figures, oldest: float, delay: float) ->
         recent + watched,
         recent + watched + history,
         dict(zip(counts.segments, ends, strict=True)),
-        _flags_end(whole, figures, latest + width),
+        figures.flags.ready,
         _pooled(figures, recent),
     )
 
@@ -98,12 +97,6 @@ def _reference_ends(view: Figures, settled: float, judged_until: float) -> Float
     for usual in (view.reference.shares, view.reference.misses):
         np.maximum.at(ends, usual.segment, usual.ready)
     return np.where(ends > max(settled, judged_until), judged_until, ends)
-
-
-def _flags_end(whole: Counts, figures: Figures, now: float) -> float:
-    plan, live = figures.policy.reference, series(replace(whole, actual=whole.predicted), "complete")
-    _, ends = learning_span(live, ("all",), -np.inf, plan.end, plan.learn, now, figures.flags.start)
-    return float(ends[live.labelled.any(-1)].max()) if figures.flags.start else np.inf
 
 
 def _pooled(figures: Figures, recent: Spans) -> tuple[float, float] | None:

@@ -74,7 +74,14 @@ class StateFolder:
                 if log_of(path).exists():
                     log_of(path).replace(f"{log_of(path)}.old")
                 new.rename(path)
-        return Ledger(path, self._working_engine())
+        ledger = Ledger(path, self._working_engine())
+        try:
+            # Or damage in a block that is seldom read would come to light only after much had been written.
+            ledger.verify()
+        except BaseException:
+            ledger.close(checkpoint=False)
+            raise
+        return ledger
 
     def _working_engine(self) -> Engine:
         """If the engine is spoilt, each ledger fails one pass and then moves to a new one."""

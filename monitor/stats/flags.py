@@ -28,6 +28,8 @@ class Flags:
     usual: Floats
     #: When the learning began, once it has lasted its time.
     start: Mapping[str, float]
+    #: When it ends, for the last class to be learned.
+    ready: float
 
 
 def watch_flags(overall: Counts, claim: Claim, policy: Policy, now: float, frozen: Mapping[str, float] | None) -> Flags:
@@ -55,7 +57,8 @@ def watch_flags(overall: Counts, claim: Claim, policy: Policy, now: float, froze
         charted = chart(stream, times, live.width, watch, times[-1] + live.width > now)
         on, onset, confirmed = charted.on, charted.onset * charted.on, charted.on[:, -1] & ~charted.early
     shifted = alarm(any_along(on, 0), onset.max(0), any_along(confirmed, 0))
-    return Flags(times, shifted, mix, {"all": float(start[0, 0])} if start[0, 0] + plan.learn <= now else {})
+    begun = {"all": float(start[0, 0])} if start[0, 0] + plan.learn <= now else {}
+    return Flags(times, shifted, mix, begun, float(end[live.labelled.any(-1)].max(initial=0)) if begun else np.inf)
 
 
 def _predictions(overall: Counts) -> Series:

@@ -7,15 +7,20 @@ import shutil
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from unittest.mock import Mock
 
+import duckdb
 import pytest
 
 from monitor.counting.backup import back_up
+from monitor.counting.observer import Observer
 from monitor.counting.state import StateFolder
 from monitor.errors import PriorwatchError
 from monitor.spelling import HOUR
 from tests.support.programs import priorwatch
 from tests.support.site import COUNTED, EVALUATION, HEADER, NOW, Site, line, rows
+
+HEADERS, BLOCK = 3 * 4096, 256 << 10
 
 
 @contextmanager
@@ -110,6 +115,40 @@ def test_a_damaged_ledger_is_named_and_kept_until_it_is_moved_away(site, damage)
     assert file.read_bytes() == damaged
     file.rename(site.folder / "damaged")
     assert site.pull().rows() == 50_001
+
+
+def test_a_damaged_block_is_found_before_anything_is_written_wherever_it_is(site):
+    site.write("a.csv", HEADER + rows(range(50_000)))
+    site.pull()
+    site.restart()
+    site.write("b.csv", HEADER + rows([50_000]))
+    state, found = site.folder / "state", 0
+    whole = (state / "m.duckdb").read_bytes()
+    for place in range(HEADERS + 100, len(whole), BLOCK):
+        (state / "m.duckdb.wal").unlink(missing_ok=True)
+        (state / "m.duckdb").write_bytes(damaged := whole[:place] + b"rubbish" + whole[place + 7 :])
+        metrics = site.pull()
+        site.restart()
+        if metrics("model_up"):
+            # The block was a free one.
+            assert metrics.rows() == 50_001
+        else:
+            found += 1
+            assert contents(state) == {"m.duckdb": damaged}
+    assert found >= 4
+
+
+def test_a_ledger_that_is_damaged_while_open_is_not_written_to_once_that_shows(site, monkeypatch):
+    site.write("a.csv", HEADER + rows(range(10)))
+    site.pull()
+    before = (site.folder / "state/m.duckdb").read_bytes()
+    site.write("b.csv", HEADER + rows([10]))
+    with monkeypatch.context() as patch:
+        patch.setattr(Observer, "observe", Mock(side_effect=duckdb.IOException("Corrupt database file")))
+        assert site.pull()("model_up") == 0
+    assert (site.folder / "state/m.duckdb").read_bytes() == before
+    (site.folder / "data/b.csv").unlink()
+    assert site.pull().rows() == 11
 
 
 @pytest.mark.parametrize("share", [0.3, 0.9])

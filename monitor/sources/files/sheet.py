@@ -5,7 +5,6 @@ It starts once for each workbook, so it imports nothing that is slow.
 
 import csv
 import json
-import resource
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -23,6 +22,8 @@ REFUSED, DISK_FAULT = 2, 3
 
 
 def _main(sheet: str | None, required: Sequence[str], title_rows: int, target: str) -> None:
+    import resource
+
     from python_calamine import CalamineError, PasswordError
 
     for limit, most in ((resource.RLIMIT_DATA, MAX_MEMORY), (resource.RLIMIT_CORE, 0)):
