@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
+from difflib import get_close_matches
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -16,7 +17,7 @@ from monitor.counting.scores import ScoreReader
 from monitor.counting.single_pass import Repeats, SinglePass
 from monitor.errors import InputError, PriorwatchError
 from monitor.sources import open_source
-from monitor.spelling import canonical
+from monitor.spelling import canonical, quoted
 from monitor.stats.counts import Counts
 
 log = logging.getLogger(__name__)
@@ -69,6 +70,8 @@ def open_counted(rules: RowRules, classes: Sequence[str], bucket: int) -> Iterat
             raise InputError(f"{rules.source.place}: has no rows{' that match' if rules.where else ''}; check the file")
         for found in refused:
             found.log(log)
+        if not classes:
+            _warn_of_misspellings(counts, rules.source.place)
         yield Counted(ledger, counts, rejections)
 
 
@@ -78,6 +81,20 @@ def _fill(ledger: Ledger, rules: RowRules, classes: Sequence[str], bucket: int, 
     source = open_source(rules.source, Reading(rules.required, scratch, None))
     source.pull({}, lambda batch: rejections.extend(ledger.add("file", batch, rules, 0)))
     return rejections
+
+
+def _warn_of_misspellings(counts: Counts, place: str) -> None:
+    """Of a class that only one column has, and that is spelled almost like a far commoner one."""
+    rows = counts.only(0).tally().rows[0]
+    true, predicted = rows[:-1].sum(1), rows.sum(0)
+    for name, own, in_both in zip(counts.classes, true + predicted, true * predicted, strict=True):
+        common = [alike for alike, n in zip(counts.classes, true + predicted, strict=True) if n > 10 * own]
+        # Classes that differ in a number are numbered.
+        common = [alike for alike in common if re.findall("[0-9]+", alike) == re.findall("[0-9]+", name)]
+        if not in_both and (close := get_close_matches(name, common, 1, 0.75)):
+            log.warning(
+                "%s: %s counts as a class of its own; if it means %s, correct it", place, quoted(name), quoted(close[0])
+            )
 
 
 def _natural(name: str) -> list[str]:

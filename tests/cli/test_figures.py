@@ -86,6 +86,16 @@ def test_report_merges_spellings_and_counts_an_id_once(report):
     assert len(found["recall"]) == 2
 
 
+@pytest.mark.parametrize(
+    ("stray", "meant"), [("good.", "good"), ("defekt", "defect"), ("godo", "good"), ("scrap", None), ("defect 2", None)]
+)
+def test_a_class_that_looks_misspelt_is_named(tmp_path, stray, meant):
+    file = tmp_path / "rows.csv"
+    file.write_text("predicted,actual\n" + "good,good\ndefect,defect\n" * 20 + f"good,{stray}\n")
+    warning = f'warning: {file}: "{stray}" counts as a class of its own; if it means "{meant}", correct it\n'
+    assert priorwatch("report", file).stderr == (warning if meant else "")
+
+
 def test_a_file_of_one_class_has_no_balanced_accuracy(report):
     assert report("predicted,actual\n0,0\n0,0\n")["balanced_accuracy"] is None
 
