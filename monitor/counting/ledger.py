@@ -11,7 +11,7 @@ from uuid import uuid4
 
 import duckdb
 
-from monitor.batch import OWN_TABLES, Batch, Cursors, Raw, Rejections, identifier, literal, literals
+from monitor.batch import OWN_TABLES, Batch, Cursors, Rejections, identifier, literal, literals
 from monitor.config.model import Model
 from monitor.counting import schema
 from monitor.counting.dates import DateOrders
@@ -73,7 +73,7 @@ class Ledger:
                 f"{path}: cannot be opened as a ledger ({explain(error)}); check its permissions, "
                 "restore it from a backup, or move it away to count afresh"
             ) from None
-        if self.notes["format"] != schema.FORMAT:
+        if self.notes["format"] > schema.FORMAT:
             self.close(checkpoint=False)
             raise PriorwatchError(
                 f"{path}: written in format {self.notes['format']}, and this priorwatch reads format "
@@ -136,7 +136,7 @@ class Ledger:
         stored = self.notes.get("segments", [])
         added = [name for name in segments if name not in stored]
         for slot in range(len(stored), len(stored) + len(added)):
-            self.db.execute(f"ALTER TABLE outcomes ADD COLUMN s{slot} INTEGER")
+            schema.add_column(self.db, f"s{slot}", "INTEGER")
         schema.create_stored(self.db)
         self.note(classes=list(classes), segments=stored + added, bucket=bucket)
         self.classes = Classes(classes)
@@ -200,7 +200,7 @@ class Ledger:
                 forget_seen(self.db)
             self.note(day_first=orders.day_first)
         self.columns_used = {name: column.sql.strip('"') for name, column in staged.fields.items()}
-        self._merge(work, staged, raw, now)
+        self._merge(work, staged, now)
         summary, rejections = staged.summary, staged.rejections(work)
         accepted = raw.recount.accepted if raw.recount else summary.valid - work.refusals
         self._record_intake({ACCEPTED: accepted} | {r.reason: r.rows for r in rejections}, now)
@@ -220,13 +220,23 @@ class Ledger:
             self.note(counted=True, has_ids=bool(summary.ids))
         return rejections
 
-    def _merge(self, work: Work, staged: Staged, raw: Raw, now: int) -> None:
-        flowing = self.notes.get("first_label", now) < now
-        purged, recounted = self.notes.get("purged"), raw.recount.buckets if raw.recount else ()
+    def _merge(self, work: Work, staged: Staged, now: int) -> None:
+        raw = staged.raw
         if raw.recount:
             replace_scores(self.db, raw.recount, self.classes.names)
-        store = self._keys, self._rows, self.will_delete, self.notes["bucket"], self.slots
-        self._rows += Merge(work, staged, *store, now, purged, flowing, recounted).run()
+        self._rows += Merge(
+            work,
+            staged,
+            keys=self._keys,
+            rows=self._rows,
+            will_delete=self.will_delete,
+            bucket=self.notes["bucket"],
+            slots=self.slots,
+            now=now,
+            purged=self.notes.get("purged"),
+            labels_flowing=self.notes.get("first_label", now) < now,
+            recounted=raw.recount.buckets if raw.recount else (),
+        ).run()
 
     def waiting_labels(self) -> int:
         [(waiting,)] = self.db.execute("SELECT count(actual) FROM outcomes WHERE predicted IS NULL").fetchall()
@@ -245,11 +255,9 @@ class Ledger:
                 AND {since} < {until} AND ({since} >= {checked["until"]} OR arrived > {checked["at"]})
                 AND arrived > {self.notes.get("labels_restated", -1)}
         """).fetchall()
-        # With none found, the next look may as well cover this time again.
-        if orphans:
-            with self.transaction():
-                self._record_intake({ORPHAN: orphans}, int(now))
-                self.note(orphans_checked={"at": int(now), "until": until})
+        with self.transaction():
+            self._record_intake({ORPHAN: orphans}, int(now))
+            self.note(orphans_checked={"at": int(now), "until": until})
         return int(orphans)
 
     def _count_rows(self) -> int:

@@ -59,6 +59,7 @@ class Merge:
         if self.staged.summary.predictions and work.refuse("id_conflict", "SELECT seq FROM merged WHERE conflict"):
             work.delete("merged", "conflict")
         if work.rows["merged"] == work.rows["typed"]:
+            # Each staged row has changed a stored one, as is usual for labels.
             work.drop("typed")
         else:
             work.delete("typed", "reason IS NULL AND key IN (SELECT key FROM displaced)")

@@ -10,17 +10,19 @@ from monitor.config.model import Model
 from monitor.errors import InputError
 from monitor.spelling import canonical, format_duration
 
-FORMAT = 1
+FORMAT = 2
+
+#: One row for each id. With no prediction, it is a label that waits for one. See also OPTIONAL.
+OUTCOMES = """CREATE TABLE outcomes (
+    tag UINTEGER USING COMPRESSION uncompressed, rest UBIGINT USING COMPRESSION uncompressed,
+    ts BIGINT, predicted SMALLINT, actual SMALLINT, arrived BIGINT USING COMPRESSION rle)"""
 
 #: Times are microseconds since 1970 in `ts`, `labelled_at`, `earliest` and `latest`, and seconds elsewhere.
-TABLES = """
+TABLES = f"""
     CREATE TABLE notes (name VARCHAR, value VARCHAR);
     CREATE TABLE cursors (source VARCHAR, key VARCHAR, value VARCHAR);
 
-    -- One row for each id. With no prediction, it is a label that waits for one. See also OPTIONAL.
-    CREATE TABLE outcomes (
-        tag UINTEGER USING COMPRESSION uncompressed, rest UBIGINT USING COMPRESSION uncompressed,
-        ts BIGINT, predicted SMALLINT, actual SMALLINT, arrived BIGINT USING COMPRESSION rle);
+    {OUTCOMES};
     CREATE TABLE editions (edition BIGINT, family BIGINT, earliest BIGINT, latest BIGINT);
     CREATE TABLE segments (id INTEGER, name VARCHAR, value VARCHAR, seen DOUBLE, listed BOOLEAN);
 
@@ -60,11 +62,15 @@ def widen(db: DuckDBPyConnection, needed: Container[str]) -> list[str]:
     columns = ["key", *db.table("outcomes").columns[2:]]
     if missing := [name for name in OPTIONAL if name in needed and name not in columns]:
         for name in missing:
-            # Scores barely compress, and unpacking them would slow each search.
-            plain = "USING COMPRESSION uncompressed" if name == "score" else ""
-            db.execute(f"ALTER TABLE outcomes ADD COLUMN {name} {OPTIONAL[name]} {plain}")
+            add_column(db, name, OPTIONAL[name])
         create_stored(db)
     return columns + missing
+
+
+def add_column(db: DuckDBPyConnection, name: str, kind: str) -> None:
+    # Scores barely compress, and unpacking them would slow each search.
+    plain = "USING COMPRESSION uncompressed" if name == "score" else ""
+    db.execute(f"ALTER TABLE outcomes ADD COLUMN {name} {kind} {plain}")
 
 
 def insertion(rows: str) -> str:

@@ -4,7 +4,6 @@ from pathlib import Path
 
 import numpy as np
 
-from monitor.batch import Raw
 from monitor.counting.keys import batch_hashes, repeats
 from monitor.counting.ledger import Ledger
 from monitor.counting.staged import Staged
@@ -33,7 +32,7 @@ class SinglePass(Ledger):
             if len(repeats(np.sort(np.fromfile(shelf, np.uint64), kind="stable"))):
                 raise Repeats
 
-    def _merge(self, work: Work, staged: Staged, raw: Raw, now: int) -> None:
+    def _merge(self, work: Work, staged: Staged, now: int) -> None:
         hashes = batch_hashes(self.db)
         if len(repeats(hashes)):
             raise Repeats

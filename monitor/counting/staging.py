@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 from duckdb import DuckDBPyConnection
 
@@ -66,6 +67,16 @@ class Stager:
             local = "NULL" if column.is_time else self.orders.micros(db, column, batch.parts)
             return f"coalesce({local}, {usual_time(column)})"
 
+        # It hands out places, and a second run would see another state.
+        @cache
+        def segments(seen_at: str) -> dict[str, str]:
+            columns = {
+                f"s{slot}": SegmentColumn(name, find(name) or Column("NULL"), rules.max_segments, rules.idle_after)
+                for slot, name in enumerate(self.slots)
+                if name in rules.segments
+            }
+            return {slot: column.code(db, kept, seen_at, now) for slot, column in columns.items()}
+
         def learn_labels() -> bool:
             return sum(self.classes.learn(db, name, column, kept) for name, column in labels.items()) > 0
 
@@ -75,10 +86,7 @@ class Stager:
             learn_labels()
         while True:
             values, faults = _read(fields, rules, self.classes, time, self.digest)
-            for slot, name in enumerate(self.slots):
-                if name in rules.segments:
-                    segment = SegmentColumn(name, find(name) or Column("NULL"), rules.max_segments, rules.idle_after)
-                    values[f"s{slot}"] = segment.code(db, kept, values.get("ts", "0"), now)
+            values |= segments(values.get("ts", "0"))
             _create_staged(work, values | scores, faults, kept, self.slots, rounding, rules.role != "labels")
             summary = summarise(db, written)
             if summary.unread_times and may_be_local and time is usual_time:

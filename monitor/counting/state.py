@@ -16,6 +16,7 @@ from xxhash import xxh3_64_hexdigest
 
 from monitor.counting.engine import Engine
 from monitor.counting.ledger import Ledger
+from monitor.counting.migrations import migrate
 from monitor.errors import PriorwatchError, explain
 
 
@@ -78,6 +79,7 @@ class StateFolder:
         try:
             # Or damage in a block that is seldom read would come to light only after much had been written.
             ledger.verify()
+            migrate(ledger)
         except BaseException:
             ledger.close(checkpoint=False)
             raise

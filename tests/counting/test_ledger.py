@@ -111,6 +111,27 @@ def test_many_deliveries_of_an_id_in_one_batch_equal_the_same_one_at_a_time(tmp_
     assert len(stored[0][0]) == 40
 
 
+def test_an_orphan_that_is_corrected_later_is_counted_once(site):
+    site.configure(**TWO_SOURCES)
+    site.write("a.csv", HEADER + rows(["known"]))
+    site.write("labels/a.csv", f"id,actual,labelled_at\nx,good,{ago(days=5)}\n")
+    site.pull()
+    site.pull(3 * DAY)
+    site.write("labels/a.csv", f"x,defect,{ago(days=-3)}\n", append=True)
+    assert site.pull(60).rejected() == {"orphan_label": 1}
+
+
+@pytest.mark.parametrize("label", ["good", "GOOD"])
+def test_a_new_spelling_of_a_label_does_not_change_which_segment_is_idle(site, label):
+    site.configure(segments=["line"], max_segments=1, windows=["1d"], segment_windows=["1d"])
+    for id, (line, day, actual, wait) in enumerate(
+        [("a", 0, "good", 0), ("b", 3, label, 10 * DAY), ("c", 10, "good", 0)]
+    ):
+        site.write(f"{id}.csv", f"id,timestamp,predicted,actual,line\n{id},{ago(1, days=-day)},good,{actual},{line}\n")
+        metrics = site.pull(wait)
+    assert metrics.rows(segment="line=c", window="1d") == 1
+
+
 def test_an_export_that_repeats_a_row_does_not_undo_its_dated_correction(site):
     site.configure(**TWO_SOURCES)
     site.write("a.csv", HEADER + rows([1, 2], time=ago(5)))

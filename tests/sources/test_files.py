@@ -257,6 +257,17 @@ def test_chunk_borders_change_neither_counts_nor_line_numbers(site, monkeypatch,
     assert 'a.csv line 63: actual "defekt" is not one of good, defect; fix it or add it to classes' in caplog.text
 
 
+@pytest.mark.parametrize("fault", ["long line", "cut short"])
+def test_the_rows_before_a_fault_late_in_a_file_are_counted_once(site, monkeypatch, fault):
+    monkeypatch.setattr(text, "_CHUNK", 1 << 16)
+    good = (HEADER + "".join(f"{ago(seconds=s)},good,good\n" for s in range(100_000, 0, -1))).encode()
+    site.write("a.log", good + b"x" * (3 << 20) if fault == "long line" else gzip.compress(good)[:-20])
+    assert 90_000 < site.pull().rows() <= 100_000
+    assert len(site.faults) == 1
+    site.write("a.log", good)
+    assert (site.pull().rows(), site.faults) == (100_000, [])
+
+
 def test_a_large_parquet_file_is_read_in_ranges(site, monkeypatch, caplog):
     monkeypatch.setattr(content, "_PARQUET_ROWS", 50)
     site.write("a.parquet", parquet(site, HEADER + log(3, 1) + f"{ago(1)},good,defekt\n"))

@@ -1,8 +1,8 @@
 """CSV and JSON Lines: find the first row, tidy the lines after it, and spool them in pieces for DuckDB."""
 
+import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
 from pathlib import Path
 from typing import IO, NamedTuple
 from uuid import uuid4
@@ -39,6 +39,14 @@ class _Chunk(NamedTuple):
     broken: Sequence[int]
     misshapen: Sequence[int]
     garbled: bool
+
+    def add_to(self, piece: Piece) -> None:
+        with piece.file.open("ab") as file:
+            file.write(self.text)
+        above = self.start - piece.start
+        piece.broken += [above + line for line in self.broken]
+        piece.misshapen += [above + line for line in self.misshapen]
+        piece.end, piece.garbled, piece.bytes = self.end, piece.garbled or self.garbled, piece.bytes + len(self.text)
 
 
 class TextContent:
@@ -92,18 +100,21 @@ class TextContent:
         return found
 
     def pieces(self, after: Position) -> Iterator[Piece]:
-        chunks = self._chunks(after)
-        for first in chunks:
-            piece = Piece(self._name, self._format, self._spool / uuid4().hex, first.start, first.end)
-            with piece.file.open("wb") as file:
-                for chunk in chain([first], chunks):
-                    piece.bytes += file.write(chunk.text)
-                    above = chunk.start - piece.start
-                    piece.broken += [above + line for line in chunk.broken]
-                    piece.misshapen += [above + line for line in chunk.misshapen]
-                    piece.end, piece.garbled = chunk.end, piece.garbled or chunk.garbled
-                    if piece.size >= ROW_GROUP or piece.bytes >= _PIECE:
-                        break
+        piece = None
+        try:
+            for chunk in self._chunks(after):
+                piece = piece or Piece(self._name, self._format, self._spool / uuid4().hex, chunk.start, chunk.end)
+                chunk.add_to(piece)
+                if piece.size >= ROW_GROUP or piece.bytes >= _PIECE:
+                    yield piece
+                    piece = None
+        except Exception:
+            # The rows before a fault still count, short of any that a full disk cut off.
+            if piece and piece.bytes:
+                os.truncate(piece.file, piece.bytes)
+                yield piece
+            raise
+        if piece:
             yield piece
 
     def _chunks(self, after: Position) -> Iterator[_Chunk]:
