@@ -121,7 +121,7 @@ def test_a_time_is_read_rightly_or_not_at_all_whatever_stands_beside_it(moment, 
 
 
 def pieces_of(data, chunk):
-    with TemporaryDirectory() as name, patch.multiple(text, _CHUNK=chunk, _PIECE=3 * chunk):
+    with TemporaryDirectory() as name, patch.multiple(text, _CHUNK=chunk, _PIECE=3 * chunk, ROW_GROUP=chunk // 8 + 1):
         file = Path(name, "file")
         file.write_bytes(data)
         with content.open_content("f", file, FilesSource(path=file), ["actual"], True, Path(name)) as opened:

@@ -18,13 +18,13 @@ from monitor.errors import InputError, PriorwatchError, explain
 from monitor.sources.files.ahead import ahead
 from monitor.sources.files.content import Content, open_content
 from monitor.sources.files.cursor import Cursor, CursorIndex, Position
-from monitor.sources.files.formats import Piece
+from monitor.sources.files.formats import ROW_GROUP, Piece
 from monitor.sources.files.stores import StoreFault, open_store
 from monitor.spelling import MINUTE
 
 log = logging.getLogger(__name__)
 
-_BATCH_ROWS, _BATCH_PIECES, _BATCH_BYTES = 1_000_000, 500, 256 << 20
+_BATCH_ROWS, _BATCH_PIECES, _BATCH_BYTES = 8 * ROW_GROUP, 500, 256 << 20
 #: How many pieces of a large file are prepared in advance: about a batch.
 _AHEAD = 7
 #: What a file looks like that is damaged, or not yet written to its end.

@@ -16,6 +16,7 @@ from monitor.sources.files.formats import ROW_GROUP, Csv, JsonLines, Piece
 from monitor.sources.files.lines import (
     as_utf8,
     first_long_line,
+    line_ends,
     occurrences,
     one_record_per_line,
     with_newlines,
@@ -123,6 +124,7 @@ class TextContent:
         self._stream.seek(max(offset - 1, 0))
         last = self._stream.read(min(offset, 1))
         rest, monotonous = b"", after.monotonous or not after.length
+        full = lines + ROW_GROUP
         while True:
             block = self._stream.read(_CHUNK)
             at_end = len(block) < _CHUNK
@@ -132,6 +134,10 @@ class TextContent:
             end = len(data) if final else (data.rfind(b"\n") + 1 or data.rfind(b"\r") + 1)
             if len(data) - end > MAX_LINE:
                 raise self._too_long(lines + data.count(b"\n") + 1)
+            if (over := lines + occurrences(data, "\n") - full) >= 0:
+                # Pieces of whole row groups are stored as they are. Ragged ones are rewritten at a checkpoint.
+                end, at_end, final = int(line_ends(data)[-1 - over % ROW_GROUP]) + 1, False, False
+                full += (over // ROW_GROUP + 1) * ROW_GROUP
             # The end of the line before may come first: it was read without it, or up to the \r of \r\n.
             owed = re.match(b"" if last in b"\n" else rb"\n?" if last == b"\r" else rb"\r?\n?", data[:end][:2])
             skip = owed.end() if owed else 0
@@ -151,7 +157,7 @@ class TextContent:
                 position = Position(self.head, offset + end, digest.hexdigest(), lines + added, monotonous)
                 yield _Chunk(text, lines, position, broken, misshapen, garbled)
                 offset, lines, last = position.length, position.lines, data[end - 1 : end]
-            rest = data[end:]
+            rest, full = data[end:], full if full > lines else lines + ROW_GROUP
             if at_end:
                 self.finished = not rest
                 self._prefixes.remember(offset, digest)
