@@ -1,6 +1,6 @@
 """priorwatch beside NannyML, Evidently, pandas with scikit-learn, and one bare GROUP BY, on the same files.
 
-    .venv/bin/python -m benchmarks.speed [files labels scores cycle fleet scrape python start rest huge]
+    .venv/bin/python -m benchmarks.speed [files labels scores cycle idle fleet scrape python start rest huge]
 
 With no name it runs all but `huge`, which takes 100 million rows and 10 GB of disk. The rivals' environments and the
 data are made once, in benchmarks/data. It stops if any counts differ.
@@ -18,6 +18,7 @@ PARTS = {
     "labels": files.labels_apart,
     "scores": files.cost_of_scores,
     "cycle": daemon.cycle,
+    "idle": daemon.idle,
     "fleet": daemon.fleet,
     "scrape": daemon.scrape,
     "python": calls.evaluate,

@@ -1,6 +1,6 @@
 """The daemon's cycles, run in this process on a clock that is moved by hand.
 
-    python -m benchmarks.speed.cycles late|fleet FOLDER ROWS
+    python -m benchmarks.speed.cycles late|fleet|idle FOLDER ROWS
 
 It prints its figures as JSON.
 """
@@ -69,6 +69,19 @@ def late(folder: Path, rows: int) -> dict[str, float]:
     return figures
 
 
+def idle(folder: Path, rows: int, files: int = 10_000) -> dict[str, float]:
+    """Nothing is new among so many files."""
+    work = folder / "idle"
+    shutil.rmtree(work, ignore_errors=True)
+    (work / "outcomes").mkdir(parents=True)
+    header, *lines = data.write(data.outcomes(rows), folder / f"{rows}.csv").read_text().splitlines(keepends=True)
+    for file in range(files):
+        (work / f"outcomes/{file}.csv").write_text(header + "".join(lines[file::files]))
+    bench = Bench(data.config(work, data.model(work / "outcomes")))
+    with bench.daemon:
+        return {"idle": statistics.median([bench.cycle()[0] for _ in range(_CYCLES + 1)][1:])}
+
+
 def fleet(folder: Path, rows: int, models: int = 50) -> dict[str, float]:
     """Models of 100 segments, each with `rows` rows of history and a minute's more in every cycle."""
     history = data.write(data.outcomes(rows, segments=100), folder / f"{rows}-100.parquet")
@@ -90,5 +103,5 @@ def fleet(folder: Path, rows: int, models: int = 50) -> dict[str, float]:
 
 if __name__ == "__main__":
     logging.disable(logging.WARNING)
-    job = {"late": late, "fleet": fleet}[sys.argv[1]]
+    job = {"late": late, "fleet": fleet, "idle": idle}[sys.argv[1]]
     print(json.dumps(job(Path(sys.argv[2]).absolute(), *map(int, sys.argv[3:]))))

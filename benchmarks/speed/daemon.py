@@ -47,6 +47,11 @@ def cycle(bench: Bench) -> None:
         print(f"{name}: {seconds:.3f} CPU s, {theirs / seconds:.0f}×")
 
 
+def idle(bench: Bench) -> None:
+    seconds = _cycles(bench, "idle", 1_000_000)["idle"]
+    print(f"10,000 files already read: {seconds:.2f} CPU s, {seconds / 60:.1%} of a core at the default interval")
+
+
 def fleet(bench: Bench) -> None:
     found = _cycles(bench, "fleet", 1_000_000)
     print(
