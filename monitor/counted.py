@@ -9,7 +9,7 @@ from difflib import get_close_matches
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from monitor.batch import BAD_SCORE, Reading, Rejections
+from monitor.batch import BAD_SCORE, EXAMPLES, Batch, Reading, Rejections
 from monitor.counting.ledger import Ledger
 from monitor.counting.reads import read_counts
 from monitor.counting.rules import RowRules
@@ -76,11 +76,18 @@ def open_counted(rules: RowRules, classes: Sequence[str], bucket: int) -> Iterat
 
 
 def _fill(ledger: Ledger, rules: RowRules, classes: Sequence[str], bucket: int, scratch: Path) -> list[Rejections]:
-    rejections: list[Rejections] = []
+    """Returns one entry for each reason, however many batches the file makes."""
+    totals: dict[str, Rejections] = {}
+
+    def count(batch: Batch) -> None:
+        for found in ledger.add("file", batch, rules, 0):
+            before = totals.get(found.reason, Rejections(found.reason, 0, ()))
+            examples = [*before.examples, *found.examples][:EXAMPLES]
+            totals[found.reason] = Rejections(found.reason, before.rows + found.rows, examples)
+
     ledger.prepare(classes, rules.segments, bucket)
-    source = open_source(rules.source, Reading(rules.required, scratch, None))
-    source.pull({}, lambda batch: rejections.extend(ledger.add("file", batch, rules, 0)))
-    return rejections
+    open_source(rules.source, Reading(rules.required, scratch, None)).pull({}, count)
+    return list(totals.values())
 
 
 def _warn_of_misspellings(counts: Counts, place: str) -> None:
