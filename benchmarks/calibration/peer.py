@@ -9,6 +9,7 @@ import numpy as np
 
 from benchmarks.calibration.trials import onset_of
 from benchmarks.calibration.worlds import BASIC, INCIDENTS, simulate
+from benchmarks.speed.rivals import NO_TELEMETRY
 
 
 def compare(python: str, runs: int, our_false_alarms: float) -> None:
@@ -21,10 +22,11 @@ def compare(python: str, runs: int, our_false_alarms: float) -> None:
         cells[name] = [simulate(seed, world).cells[0] for seed in seeds]
     for name, incident in INCIDENTS.items():
         cells[name] = [simulate(seed, incident=incident, during=(onset_of(seed), np.inf)).cells[0] for seed in seeds]
-    quiet = {"DO_NOT_TRACK": "1", "NML_DISABLE_USAGE_LOGGING": "1"}
     with TemporaryDirectory() as folder:
         np.savez(Path(folder) / "cells.npz", **cells)
         script = Path(__file__).with_name("run_nannyml.py")
         subprocess.run(
-            [python, script, Path(folder) / "cells.npz", str(our_false_alarms)], check=True, env=os.environ | quiet
+            [python, script, Path(folder) / "cells.npz", str(our_false_alarms)],
+            check=True,
+            env=os.environ | NO_TELEMETRY,
         )

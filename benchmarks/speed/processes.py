@@ -13,6 +13,7 @@ from tempfile import TemporaryFile
 from typing import NamedTuple
 
 from benchmarks.speed import data
+from benchmarks.speed.rivals import NO_TELEMETRY
 
 ROOT = Path(__file__).parents[2]
 PRIORWATCH = [sys.executable, "-m", "monitor"]
@@ -21,8 +22,7 @@ _PACKAGES = {
     "evidently": ["evidently==0.7.23", "pandas<3", "pyarrow"],
     "priorwatch": [str(ROOT)],
 }
-_QUIET = {"DO_NOT_TRACK": "1", "NML_DISABLE_USAGE_LOGGING": "1", "EVIDENTLY_DISABLE_TELEMETRY": "1"}
-ENVIRONMENT = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"} | _QUIET
+ENVIRONMENT = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"} | NO_TELEMETRY
 
 
 class Timed(NamedTuple):

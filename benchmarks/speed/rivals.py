@@ -12,8 +12,9 @@ import sys
 import time
 
 COLUMNS = ["actual", "predicted", "score"]
-# Here, so that the rivals' telemetry is off however this file is started.
-os.environ |= {"DO_NOT_TRACK": "1", "NML_DISABLE_USAGE_LOGGING": "1", "EVIDENTLY_DISABLE_TELEMETRY": "1"}
+NO_TELEMETRY = {"DO_NOT_TRACK": "1", "NML_DISABLE_USAGE_LOGGING": "1", "EVIDENTLY_DISABLE_TELEMETRY": "1"}
+# Here too, so that it holds however this file is started.
+os.environ |= NO_TELEMETRY
 
 
 def read(file, columns):

@@ -75,7 +75,7 @@ class Engine:
     def _set_limit(self) -> None:
         ledgers = len(self._held)
         working = _WORKING if ledgers <= _FLEET else _FLEET_LOADING if self._loads else _FLEET_RESTING
-        # In steps, since each change makes DuckDB hand its free memory back.
+        # In steps, since each change costs as much as a small query.
         limit = working + ledgers * _EACH + -(-sum(self._held.values()) // _STEP) * _STEP
         # Lowering it fails while more than that is in use, and is then left for the next time.
         with suppress(duckdb.OutOfMemoryException):

@@ -93,13 +93,14 @@ class Merge:
         """Start the table `displaced` with the stored rows that have the batch's ids. Returns how many there are."""
         if not len(possible):
             return 0
-        sought, spans = "staged", ["true"]
+        sought, alike, spans = "staged", "stored", ["true"]
         if not most:
             self._keys_among(sought := "sought", possible)
-        alike = "stored"
-        if len(possible) < FEW_ROWS:
+        # With many ids, neither shortcut rules out enough rows to pay for its own join.
+        few = len(possible) < FEW_ROWS
+        if few:
             alike = f"(FROM stored SEMI JOIN (SELECT {TAG} AS tag FROM {sought}) USING (tag))"
-        if self.rows > 2 * FEW_ROWS > 2 * len(possible):
+        if few and self.rows > 2 * FEW_ROWS:
             # Most labels are for recent rows, and once all are found the rest need not be read.
             spans = [f"place >= {self.rows - FEW_ROWS}", f"place < {self.rows - FEW_ROWS}"]
         for span in spans:

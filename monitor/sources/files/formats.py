@@ -44,7 +44,7 @@ class Piece:
     dropped: Sequence[int] = ()
     #: Whether it is all of `file`.
     whole: bool = True
-    #: The size of `file`, if that is a temporary copy of text.
+    #: How much text there is to parse.
     bytes: int = 0
 
     @property

@@ -18,7 +18,7 @@ from monitor.errors import InputError, PriorwatchError, explain
 from monitor.sources.files.ahead import ahead
 from monitor.sources.files.content import Content, open_content
 from monitor.sources.files.cursor import Cursor, CursorIndex, Position
-from monitor.sources.files.formats import ROW_GROUP, Piece
+from monitor.sources.files.formats import ROW_GROUP, Parquet, Piece
 from monitor.sources.files.stores import StoreFault, open_store
 from monitor.spelling import MINUTE
 
@@ -293,7 +293,8 @@ _FLUSH = Cursor(Position(), 0)
 
 
 def _discard(piece: Piece) -> None:
-    if piece.bytes:
+    """Text is read from a temporary copy."""
+    if not isinstance(piece.format, Parquet):
         piece.file.unlink()
 
 
