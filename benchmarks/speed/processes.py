@@ -23,6 +23,7 @@ _PACKAGES = {
     "priorwatch": [str(ROOT)],
 }
 ENVIRONMENT = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"} | NO_TELEMETRY
+ENVIRONMENT["AWS_EC2_METADATA_DISABLED"] = "true"
 
 
 class Timed(NamedTuple):

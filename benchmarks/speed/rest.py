@@ -8,6 +8,8 @@ from functools import partial
 from pathlib import Path
 
 import duckdb
+import httpx
+from openpyxl import Workbook
 
 from benchmarks.speed import data
 from benchmarks.speed.daemon import serving
@@ -33,6 +35,30 @@ def _copies(bench: Bench, rows: int) -> Path:
     return folder
 
 
+def _workbook(bench: Bench, rows: int) -> Path:
+    file = bench.folder / f"{rows}.xlsx"
+    if not file.exists():
+        book = Workbook(write_only=True)
+        sheet = book.create_sheet()
+        table = duckdb.connect().execute(
+            f"SELECT * REPLACE (timestamp::VARCHAR AS timestamp) FROM '{bench.file(rows)}'"
+        )
+        sheet.append([name for name, *_ in table.description])
+        while some := table.fetchmany(10_000):
+            for row in some:
+                sheet.append(row)
+        book.save(file)
+    return file
+
+
+def _in_store(endpoint: str, file: Path) -> dict[str, object]:
+    """Uploads the file to moto's S3 server, and returns the source."""
+    for path, content in (("bucket", b""), (f"bucket/{file.name}", file.read_bytes())):
+        httpx.put(f"{endpoint}/{path}", content=content, trust_env=False, timeout=60).raise_for_status()
+    options = {"endpoint_url": endpoint, "key": "dummy", "secret": "dummy"}
+    return {"path": f"s3://bucket/{file.name}", "storage_options": options}
+
+
 def everything_else(bench: Bench) -> None:
     for rows in (10_000, 1_000_000):
         file, folder = bench.file(rows, "csv"), _copies(bench, rows)
@@ -43,11 +69,16 @@ def everything_else(bench: Bench) -> None:
             "replay": ["replay", "--config", config],
             "report --by --html": ["report", file, "--by", "line", "--html", config.with_name("report.html")],
         }
-        with serving([sys.executable, "-m", "http.server", "{port}", "-b", "127.0.0.1", "-d", folder], "/") as url:
+        with (
+            serving([sys.executable, "-m", "http.server", "{port}", "-b", "127.0.0.1", "-d", folder], "/") as url,
+            serving([sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", "{port}"], "/") as store,
+        ):
             sources = {
                 "gzipped CSV": {"path": str(folder / "rows.csv.gz")},
                 "JSON Lines": {"path": str(folder / "rows.jsonl")},
                 "1,000 files": {"path": str(folder / "parts/*/*.csv")},
+                "workbook": {"path": str(_workbook(bench, rows))},
+                "CSV in S3": _in_store(store, file),
                 "SQLite": {"kind": "sql", "url": f"sqlite:///{folder}/rows.sqlite", "table": "outcomes"},
                 "HTTP": {"kind": "http", "url": f"{url}/rows.jsonl", "max_size": "1GB"},
             }
